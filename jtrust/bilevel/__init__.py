@@ -1,0 +1,17 @@
+"""Inner solvers, linear solves and the implicit-derivative rule, for any smooth objective."""
+
+from jtrust.bilevel.implicit import Hypergradient, hypergradient, implicit_solution
+from jtrust.bilevel.newton import Fit, cold_start, minimise
+from jtrust.bilevel.problem import InnerProblem, Solver, Status
+
+__all__ = [
+    "Fit",
+    "Hypergradient",
+    "InnerProblem",
+    "Solver",
+    "Status",
+    "cold_start",
+    "hypergradient",
+    "implicit_solution",
+    "minimise",
+]

@@ -1,0 +1,95 @@
+"""The learner protocol: all that the debugger knows about a training pipeline."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.tree_util import Partial
+
+PyTree = Any
+
+
+def cross_entropy(logits: jax.Array, targets: jax.Array) -> jax.Array:
+    """`-sum_j targets_ij log softmax(logits_i)_j` for each row."""
+    if logits.shape[-1] == 2:
+        # The same value without reductions over a short axis, which XLA runs slowly on CPUs.
+        margin = logits[..., 1] - logits[..., 0]
+        return targets[..., 0] * jax.nn.softplus(margin) + targets[..., 1] * jax.nn.softplus(-margin)
+    return -jnp.sum(targets * jax.nn.log_softmax(logits), axis=-1)
+
+
+def squared_error(outputs: jax.Array, targets: jax.Array) -> jax.Array:
+    return jnp.sum((outputs - targets) ** 2, axis=-1)
+
+
+def squared_norm(theta: PyTree) -> jax.Array:
+    return jnp.asarray(sum(jnp.sum(leaf**2) for leaf in jax.tree.leaves(theta)))
+
+
+def _identity(x: jax.Array) -> jax.Array:
+    return x
+
+
+class FunctionRecord:
+    """Holds its functions as `Partial`s, so that arrays bound to them are traced and new values never recompile."""
+
+    def __post_init__(self) -> None:
+        for name, value in list(vars(self).items()):
+            if callable(value) and not isinstance(value, Partial):
+                object.__setattr__(self, name, Partial(value))
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Learner(FunctionRecord):
+    """Training minimises `mean(loss(apply(theta, features(x)), targets)) + lam * penalty(theta)`.
+
+    Attributes:
+        init: `(features, targets) -> theta`, any pytree.
+        apply: `(theta, features) -> outputs`: one logit per class, or one column for regression.
+        loss: `(outputs, targets) -> one value per row`, twice differentiable.
+        penalty: what `lam` multiplies.
+        features: a fixed map of the inputs, computed once per data set.
+        preconditioner: `(theta, features, weights, lam) -> Partial`; see `jtrust.bilevel.InnerProblem`.
+        lipschitz: `(theta, units) -> constant`, or `None` where no exact constant is known.
+        proximal: an extra term of the objective; see `damped`.
+        regression: whether targets are real values rather than class distributions.
+        convex: whether a warm start reaches the same solution as `init` does.
+    """
+
+    init: Callable
+    apply: Callable
+    loss: Callable = cross_entropy
+    penalty: Callable = squared_norm
+    features: Callable = _identity
+    preconditioner: Callable | None = None
+    lipschitz: Callable | None = None
+    proximal: Callable | None = None
+    regression: bool = field(default=False, metadata={"static": True})
+    convex: bool = field(default=False, metadata={"static": True})
+
+
+class Model(NamedTuple):
+    """A trained learner: call it on rows to get their outputs."""
+
+    learner: Learner
+    theta: PyTree
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        with jax.default_matmul_precision("highest"):
+            return self.learner.apply(self.theta, self.learner.features(x))
+
+
+def _pull_towards(anchor: PyTree, damping: Any, theta: PyTree) -> jax.Array:
+    return damping / 2 * squared_norm(jax.tree.map(jnp.subtract, theta, anchor))
+
+
+def _anchor(anchor: PyTree, features: jax.Array, targets: jax.Array) -> PyTree:
+    return anchor
+
+
+def damped(learner: Learner, anchor: PyTree, damping: Any) -> Learner:
+    """Add `damping / 2 * |theta - anchor|^2`. A stationary `anchor` stays one, with Hessian `H + damping I`."""
+    return replace(learner, init=Partial(_anchor, anchor), proximal=Partial(_pull_towards, anchor, damping))
