@@ -1,0 +1,79 @@
+"""Ordinary retraining with an exact check, for the searches that run on the host."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jtrust.bilevel import Fit, Solver, Status, hypergradient
+from jtrust.bilevel.problem import PyTree
+from jtrust.debugging.postconditions import Postcondition
+from jtrust.debugging.training import TRAINING, Pipeline, refit, training_outputs, untrained
+from jtrust.errors import NotConvergedError
+from jtrust.models import Model
+
+
+def require_converged(status: Any, fit_residual: Any = None, solve_residual: Any = None) -> None:
+    if status == Status.OK:
+        return
+    fit_failed = status == Status.FIT_NOT_CONVERGED
+    which, option = ("inner fit", "fit_steps") if fit_failed else ("linear solve", "solve_steps")
+    residual = fit_residual if fit_failed else solve_residual
+    raise NotConvergedError(
+        f"Not converged: the {which} stopped with its residual above tolerance"
+        + ("" if residual is None else f", at {float(residual):.2g}")
+        + f". Raise solver.{option} or learner.lam, or use scale=true and precision=float64."
+    )
+
+
+class Check(NamedTuple):
+    fit: Fit
+    excess: Any
+    outputs: jax.Array
+
+    @property
+    def holds(self) -> bool:
+        return bool(np.all(np.asarray(self.excess) <= 0))
+
+
+@jax.jit
+def _inspect(pipeline: Pipeline, postcondition: Postcondition, theta: PyTree) -> tuple[jax.Array, jax.Array]:
+    return postcondition.excess(Model(pipeline.learner, theta)), training_outputs(theta, pipeline)
+
+
+@jax.jit
+def lambda_slope(
+    pipeline: Pipeline, postcondition: Postcondition, fit: Fit, solver: Solver, exact: Any
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """The derivative in `log(lam)` of the worst excess (if `exact`) or of the penalty, with residual and status."""
+
+    def outer(theta: PyTree, _: Pipeline) -> jax.Array:
+        model = Model(pipeline.learner, theta)
+        return jnp.where(exact, jnp.max(postcondition.excess(model)), postcondition.penalty(model))
+
+    result = hypergradient(TRAINING, outer, pipeline, fit, solver)
+    return result.gradient.lam * pipeline.lam, result.solve_residual, result.status
+
+
+class Retrainer:
+    """Convex learners start from the last solution. Others start from `init`, as the user's own training would."""
+
+    def __init__(self, pipeline: Pipeline, postcondition: Postcondition, solver: Solver) -> None:
+        self.pipeline, self.postcondition, self.solver = pipeline, postcondition, solver
+        self.start = untrained(pipeline)
+        self.recorded = self.check()
+
+    def changed(self, targets: Any = None, lam: Any = None) -> Pipeline:
+        changes = {name: value for name, value in [("targets", targets), ("lam", lam)] if value is not None}
+        dtype = self.pipeline.lam.dtype
+        return self.pipeline._replace(**{name: np.asarray(value, dtype) for name, value in changes.items()})
+
+    def check(self, targets: Any = None, lam: Any = None) -> Check:
+        pipeline = self.changed(targets, lam)
+        fit = refit(pipeline, self.start, self.solver)
+        require_converged(Status.OK if fit.converged else Status.FIT_NOT_CONVERGED, fit.residual)
+        if pipeline.learner.convex:
+            self.start = fit
+        excess, outputs = _inspect(pipeline, self.postcondition, fit.theta)
+        return Check(fit, np.asarray(excess), outputs)
