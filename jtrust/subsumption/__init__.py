@@ -1,0 +1,1 @@
+"""Training a strong model that keeps the rows a trusted model gets right."""
