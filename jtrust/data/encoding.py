@@ -119,6 +119,15 @@ class Encoding:
         owned = zip(self.owners(), self.outputs(), strict=True)
         return np.array([isinstance(owner, NumberColumn) and output == owner.name for owner, output in owned])
 
+    def condition(self, output: int, threshold: float, above: bool = True) -> str:
+        """`output > threshold`, or its opposite, in the user's own columns and units."""
+        name, owner, sign = self.outputs()[output], self.owners()[output], ">" if above else "<="
+        if not (self.is_number()[output] or isinstance(owner, TextColumn)):
+            return name if above else f"not ({name})"
+        if self.kinds[owner.name] == DATE:
+            return f"{name} {sign} {np.datetime64(round(threshold * 86400), 's')}"
+        return f"{name} {sign} {threshold:.8g}"
+
     def standardisation(self) -> tuple[np.ndarray, np.ndarray]:
         """Each output's offset and unit: mean and deviation for numbers, 0 and 1 for the rest."""
         moments = np.array([(getattr(owner, "mean", 0), getattr(owner, "deviation", 1)) for owner in self.owners()])

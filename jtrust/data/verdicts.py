@@ -45,7 +45,9 @@ def _reviewed_rows(train: Table, review: Table, id_column: str | None) -> np.nda
     return rows
 
 
-def read_verdicts(train: Table, recorded: pd.Series, review: Table, id_column: str | None, regression: bool) -> pd.Series:
+def read_verdicts(
+    train: Table, recorded: pd.Series, review: Table, id_column: str | None, regression: bool
+) -> pd.Series:
     """The right label of each reviewed row, in the training table's own spelling, indexed by row.
 
     A verdict is the right label; or `ok`, `correct` or `keep`; or, with two classes, `wrong`.

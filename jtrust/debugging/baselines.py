@@ -67,6 +67,8 @@ def constrained_training(retrainer: Retrainer) -> Check:
     for weight in np.geomspace(1e-5, 10, 21).tolist():
         if check.holds:
             break
-        learner = replace(pipeline.learner, proximal=Partial(_weighted_penalty, pipeline.learner, postcondition, weight))
+        learner = replace(
+            pipeline.learner, proximal=Partial(_weighted_penalty, pipeline.learner, postcondition, weight)
+        )
         check = Retrainer(pipeline._replace(learner=learner), postcondition, retrainer.solver).recorded
     return check

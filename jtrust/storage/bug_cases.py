@@ -16,7 +16,11 @@ DESCRIPTION = "case.json"
 
 def write_case(case: BugCase, description: dict[str, Any], folder: Path) -> None:
     folder.mkdir(parents=True)
-    for name, table in [("train", case.train), ("trusted", case.trusted), ("truth", pd.DataFrame({"label": case.truth}))]:
+    for name, table in [
+        ("train", case.train),
+        ("trusted", case.trusted),
+        ("truth", pd.DataFrame({"label": case.truth})),
+    ]:
         table.to_csv(folder / f"{name}.csv", index=False)
     write_json({"format_version": FORMAT_VERSION, **description}, folder / DESCRIPTION)
 

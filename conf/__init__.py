@@ -1,0 +1,1 @@
+"""Hydra configs. `docs/configuration.md` explains every option."""

@@ -1,0 +1,8 @@
+defaults: [common, _self_]
+
+saved: ???
+input: ???
+label: null
+max_gain_b: null
+level: null
+group: null

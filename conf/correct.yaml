@@ -1,0 +1,7 @@
+defaults: [common, _self_]
+
+train: ???
+reviewed: ???
+label: label
+id_column: null
+regression: false

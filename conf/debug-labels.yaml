@@ -1,0 +1,11 @@
+defaults: [common, debugging, learner: kernel, postcondition: trusted_items, _self_]
+
+data: harry_potter
+method: auto
+budget: 100
+repair: true
+trust_weight: null
+flips: null
+reviewed: null
+embeddings: null
+trusted_embeddings: null

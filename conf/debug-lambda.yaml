@@ -1,0 +1,1 @@
+defaults: [common, debugging, learner: logistic, postcondition: lipschitz, _self_]

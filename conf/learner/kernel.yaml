@@ -1,0 +1,4 @@
+name: kernel
+lam: null
+sigma: null
+landmarks: null

@@ -1,0 +1,4 @@
+name: kernel_ridge
+lam: null
+sigma: null
+landmarks: null

@@ -1,0 +1,2 @@
+name: logistic
+lam: null

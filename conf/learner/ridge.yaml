@@ -1,0 +1,2 @@
+name: ridge
+lam: null

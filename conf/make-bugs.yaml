@@ -1,0 +1,10 @@
+defaults: [common, _self_]
+
+train: null
+label: label
+bug: random
+rate: 0.15
+rows: null
+trusted_rows: 50
+group: null
+draws: 3

@@ -1,0 +1,6 @@
+name: paper
+hidden: null
+activation: tanh
+dropout: null
+learning_rate: 0.01
+weight_decay: 0.0

@@ -1,0 +1,2 @@
+name: probabilities
+prefix: p_

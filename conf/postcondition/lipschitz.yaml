@@ -1,0 +1,3 @@
+name: lipschitz
+bound: null
+weight: 100.0

@@ -1,0 +1,5 @@
+defaults: [common, _self_]
+
+saved: ???
+input: ???
+id_column: null

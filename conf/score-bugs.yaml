@@ -1,0 +1,4 @@
+defaults: [common, _self_]
+
+cases: ???
+methods: [auto, duti]

@@ -1,0 +1,1 @@
+"""The `jtrust` command and its Hydra entry points."""

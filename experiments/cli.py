@@ -1,0 +1,50 @@
+"""The `jtrust` command."""
+
+import os
+import sys
+from importlib import import_module
+
+from jtrust import __version__
+from jtrust.errors import InputError, JtrustError, exit_status, require, suggestion
+from jtrust.experiments.commands import COMMANDS, command_help, overview
+
+HELP = {"-h", "--help", "help"}
+
+
+def _run(command: str, arguments: list[str]) -> None:
+    require(command in COMMANDS, f"There is no command {command!r}. {suggestion(command, COMMANDS)}")
+    if HELP & set(arguments):
+        print(command_help(command))
+    elif command == "collect":
+        require(len(arguments) == 1, "Give the folder of one multirun: jtrust collect DIR")
+        import_module("jtrust.experiments.multirun").collect_and_report(arguments[0])
+    else:
+        from hydra.errors import HydraException
+        from omegaconf.errors import OmegaConfBaseException
+
+        from jtrust.experiments.overrides import hydra_arguments
+
+        # Otherwise Hydra prints its own errors, some of them as tracebacks.
+        os.environ["HYDRA_FULL_ERROR"] = "1"
+        try:
+            sys.argv[1:] = hydra_arguments(command, arguments)
+            import_module(f"jtrust.experiments.{command.replace('-', '_')}").main()
+        except (HydraException, OmegaConfBaseException) as error:
+            raise InputError("Cannot read the options: " + " ".join(str(error).splitlines()[:4])) from error
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    try:
+        if not arguments or arguments[0] in HELP:
+            print(overview())
+        elif arguments == ["--version"]:
+            print(f"jtrust {__version__}")
+        else:
+            _run(arguments[0], arguments[1:])
+    except (JtrustError, OSError) as error:
+        print(f"jtrust: {error}", file=sys.stderr)
+        sys.exit(exit_status(getattr(error, "status", InputError.status)))
+    except KeyboardInterrupt:
+        print("jtrust: interrupted. Run the same command with the same out= to carry on.", file=sys.stderr)
+        sys.exit(130)

@@ -1,0 +1,16 @@
+"""`jtrust debug-lambda`."""
+
+from jtrust.api.debug_lambda import debug_lambda
+from jtrust.api.result import Result
+from jtrust.experiments.debug_options import debug_settings
+from jtrust.experiments.job import Options, call, entry_point
+
+
+def run(options: Options) -> Result:
+    # The default group is there to take a bound. Without one, it asks for nothing.
+    if options["postcondition"].get("name") == "lipschitz" and options["postcondition"]["bound"] is None:
+        options = options | {"postcondition": None}
+    return call(debug_lambda, options, **debug_settings(options))
+
+
+main = entry_point("debug-lambda", run)

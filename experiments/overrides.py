@@ -1,0 +1,102 @@
+"""Turning what people type into overrides that Hydra's grammar accepts, or into a message."""
+
+import csv
+from pathlib import Path
+
+from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.types import Quote, QuotedString
+from omegaconf import OmegaConf
+
+from jtrust import conf
+from jtrust.errors import InputError, require, require_choice, suggestion
+
+CONFIG_DIR = Path(conf.__file__).parent
+GROUPS = ("model", "learner", "postcondition")
+# Options that hold a path, a column's name or other free text. The last part of a dotted name counts.
+TEXT = {
+    *("out", "train", "input", "saved", "trusted_items", "reviewed", "embeddings", "trusted_embeddings", "cases"),
+    *("label", "trusted_label", "trusted_column", "trusted_rule", "id_column", "group", "column", "positive"),
+    *("sheet", "prefix", "coordinator"),
+}
+TEXT_LISTS = {"ignore", "missing", "categorical", "text"}
+FLAGS_WITH_VALUE = {"--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--config-name", "-cn", "--info", "-i"}
+
+
+def _is_quoted(text: str) -> bool:
+    return len(text) > 1 and text[0] == text[-1] in "'\"" and text[0] not in text[1:-1]
+
+
+def _quoted(text: str, interpolates: bool = False) -> str:
+    text = text[1:-1] if _is_quoted(text) else text
+    return QuotedString(text if interpolates else text.replace("${", r"\${"), Quote.single).with_quotes()
+
+
+def _items(text: str) -> list[str]:
+    quote = '"' if '"' in text else "'"
+    return [item.strip() for item in next(csv.reader([text], quotechar=quote, skipinitialspace=True), [])]
+
+
+def _value(option: str, value: str, multirun: bool) -> str:
+    if value == "null":
+        return value
+    if option in TEXT_LISTS and "],[" not in value:
+        items = _items(value[1:-1]) if value.startswith("[") and value.endswith("]") else [value]
+        return f"[{','.join(map(_quoted, items))}]"
+    if option == "trust_weight" and not all(
+        item.replace(".", "").replace("e", "").lstrip("-").isdigit() for item in _items(value)
+    ):
+        return _quoted(value)
+    if option not in TEXT:
+        return value
+    one_value = not multirun or option in ("out", "trusted_rule") or Path(value).exists()
+    return _quoted(value, option == "out") if one_value else ",".join(map(_quoted, _items(value)))
+
+
+def _dotted_names(config: dict, prefix: str = "") -> list[str]:
+    return [
+        name
+        for key, value in config.items()
+        for name in [prefix + key, *(_dotted_names(value, f"{prefix}{key}.") if isinstance(value, dict) else [])]
+    ]
+
+
+def _explain_unknown_options(command: str, pairs: list[tuple[str, str]]) -> None:
+    choices = []
+    for key, value in pairs:
+        group = key.lstrip("+").partition("@")[0]
+        if group in GROUPS and (CONFIG_DIR / f"{command}.yaml").read_text().count(f"{group}:"):
+            require(
+                not value.startswith("["),
+                f"Hydra would keep only the last of {key}={value}. Give one, and add postconditions like this: "
+                "+postcondition@also.gap=rate_gap also.gap.group=COLUMN also.gap.bound=0.1",
+            )
+            for name in value.split(","):
+                require_choice(group, name, sorted(path.stem for path in (CONFIG_DIR / group).glob("*.yaml")))
+            choices.append(f"{key}={value.split(',')[0]}")
+    dotted = [key for key, _ in pairs if not key.startswith(("hydra", "+", "~"))]
+    if not dotted:
+        return
+    with initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
+        known = _dotted_names(OmegaConf.to_container(compose(command, choices)))  # type: ignore[arg-type]
+    for key in dotted:
+        if key not in known:
+            hint = suggestion(key, [name for name in known if "." not in name or "." in key or name.endswith(key)])
+            raise InputError(f"jtrust {command} has no option {key!r}. {hint}")
+
+
+def hydra_arguments(command: str, arguments: list[str]) -> list[str]:
+    """Flags first, then the overrides with their free text quoted."""
+    flags, pairs = [], []
+    for before, argument in zip(["", *arguments], arguments, strict=False):
+        key, equals, value = argument.partition("=")
+        if before in FLAGS_WITH_VALUE or argument in FLAGS_WITH_VALUE | {"-m", "--multirun", "--resolve"}:
+            flags.append(argument)
+            continue
+        name = key.lstrip("-").replace("-", "_")
+        require(not key.startswith("-"), f"Options have no dashes: write {name}={value or 'VALUE'}.")
+        require(equals, f"Expected option=value, not {argument!r}. Put quotes around a value that has spaces.")
+        pairs.append((key, value))
+    if not {"--config-dir", "-cd", "--config-name", "-cn"} & set(flags):
+        _explain_unknown_options(command, pairs)
+    multirun = bool({"-m", "--multirun"} & set(flags))
+    return flags + [f"{key}={_value(key.rpartition('.')[2], value, multirun)}" for key, value in pairs]

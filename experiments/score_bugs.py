@@ -1,0 +1,8 @@
+"""`jtrust score-bugs`."""
+
+from functools import partial
+
+from jtrust.api.bug_cases import score_bugs
+from jtrust.experiments.job import call, entry_point
+
+main = entry_point("score-bugs", partial(call, score_bugs))

@@ -1,0 +1,1 @@
+"""What users call: input checks, progress, and results in their own terms."""

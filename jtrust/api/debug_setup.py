@@ -1,0 +1,126 @@
+"""What both debugging jobs start from: the data, the pipeline trained on it, and its postconditions."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jtrust.api import checks
+from jtrust.api.conditions import Condition, build_conditions, measure_all, regression_tolerance
+from jtrust.api.debug_data import DebugData, Sources, load_debug_data
+from jtrust.api.learners import BuiltLearner, LearnerSettings, build_learner
+from jtrust.api.result import drawn_by
+from jtrust.api.runtime import Runtime, running_on
+from jtrust.bilevel import Solver
+from jtrust.data.schema import NUMBER
+from jtrust.debugging.postconditions import Postcondition, all_of
+from jtrust.debugging.retrain import Check, Retrainer
+from jtrust.debugging.training import Pipeline
+from jtrust.errors import require
+from jtrust.models import Learner, Model
+
+# Far tighter than any ranking or check needs, and a few steps quicker than the solvers' own default.
+FLOAT64_TOLERANCES = {"fit_tolerance": 1e-7, "solve_tolerance": 1e-5}
+FLOAT32_TOLERANCES = {"fit_tolerance": 2e-4, "solve_tolerance": 2e-3}
+
+
+@jax.jit
+def _features(learner: Learner, x: jax.Array) -> jax.Array:
+    return learner.features(x)
+
+
+def _checked_solver(solver: Solver | None, dtype: Any) -> Solver:
+    solver = solver or Solver()
+    require(isinstance(solver, Solver), "solver must be a jtrust.Solver.")
+    checks.whole("solver.fit_steps", solver.fit_steps, least=0)
+    checks.whole("solver.solve_steps", solver.solve_steps, least=0)
+    for name, default in (FLOAT64_TOLERANCES if dtype == np.float64 else FLOAT32_TOLERANCES).items():
+        checks.positive(f"solver.{name}", getattr(solver, name), optional=True)
+        solver = solver._replace(**{name: float(getattr(solver, name) or default)})  # type: ignore[arg-type]
+    return solver
+
+
+def _nothing(model: Model) -> jax.Array:
+    return jax.numpy.zeros(())
+
+
+NO_POSTCONDITION = Postcondition(_nothing, _nothing)
+
+
+@dataclass(frozen=True)
+class Setup:
+    data: DebugData
+    built: BuiltLearner
+    conditions: list[Condition]
+    tolerance: float
+    retrainer: Retrainer
+    runtime: Runtime
+
+    def model(self, check: Check) -> Model:
+        return Model(self.built.learner, check.fit.theta)
+
+    def measure(self, check: Check) -> list[dict[str, Any]]:
+        return measure_all(self.conditions, self.model(check), check.excess)
+
+    def summary(self, command: str) -> dict[str, Any]:
+        data = self.data
+        return {
+            "command": command,
+            "status": "ok",
+            "rows": len(data.x),
+            "trusted_items": len(data.items.x),
+            "classes": data.classes and data.classes.names,
+            "learner": self.built.description,
+            "postcondition_before": self.measure(self.retrainer.recorded),
+            "columns": data.encoding.kinds,
+            "notes": data.table.notes,
+            "device": self.runtime.describe(),
+        }
+
+    def _outputs(self, check: Check, points: pd.DataFrame) -> np.ndarray:
+        with running_on(self.runtime.devices[0].platform, np.dtype(self.runtime.dtype).name, wants_float64=False):
+            return np.asarray(self.model(check)(self.data.encode(points)))  # type: ignore[arg-type]
+
+    def before_and_after(self, after: Check | None, flagged: Any = (), in_repair: Any = ()) -> dict[str, Any]:
+        """The figure, if the rows lie on a line or, for classes, in a plane."""
+        data, columns = self.data, list(self.data.features)
+        numeric = all(data.encoding.kinds[name] == NUMBER for name in columns)
+        if not (numeric and len(columns) == data.x.shape[1] <= (2 if data.classes else 1)):
+            return {}
+        offset, unit = data.standardisation()
+        trusted_points = pd.DataFrame(data.items.x * unit + offset, columns=columns)
+        scene = (data.features, data.recorded, data.classes and data.classes.names, trusted_points, data.items.labels)
+        fits = {"before": self.retrainer.recorded, "after": after}
+        models = {name: partial(self._outputs, check) for name, check in fits.items() if check}
+        plot = "debugging_plots.before_and_after"
+        return {"before_and_after": partial(drawn_by, plot, scene, models, flagged, in_repair)}
+
+
+def set_up(
+    sources: Sources,
+    learner: LearnerSettings,
+    postconditions: list,
+    scale: bool,
+    tolerance: float | None,
+    default_weight: float,
+    solver: Solver | None,
+    seed: int,
+    runtime: Runtime,
+) -> Setup:
+    checks.switch("scale", scale)
+    checks.whole("seed", seed, least=0)
+    solver = _checked_solver(solver, runtime.dtype)
+    not_features = [getattr(one, "column", None) for one in postconditions]
+    data = load_debug_data(sources, learner.regression, scale, not_features, default_weight, runtime.dtype)
+    tolerance = regression_tolerance(data, tolerance)
+    conditions = build_conditions(postconditions, data, tolerance)
+    targets, rows = data.targets(data.labels), len(data.x)
+    built = build_learner(learner, data.x, targets, seed)
+    features = _features(built.learner, runtime.spread_rows(data.x))
+    lam, weights = np.asarray(built.lam, runtime.dtype), np.full(rows, 1 / rows, runtime.dtype)
+    pipeline = Pipeline(built.learner, features, targets, lam, weights)  # type: ignore[arg-type]
+    joined = all_of(*(condition.postcondition for condition in conditions)) if conditions else NO_POSTCONDITION
+    return Setup(data, built, conditions, tolerance, Retrainer(pipeline, joined, solver), runtime)

@@ -1,0 +1,132 @@
+"""A model that can be shipped: it takes the user's columns, and answers in the user's labels."""
+
+import os
+from dataclasses import dataclass, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, get_args
+
+import jax
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from jtrust.api.complex_models import ComplexModel, FittedEstimator, FittedNetwork
+from jtrust.api.result import Result, input_files, with_own_columns
+from jtrust.api.runtime import running_on
+from jtrust.api.trusted_models import Inputs, TrustedFunction, TrustedModel
+from jtrust.data.encoding import ENCODERS, Encoding
+from jtrust.data.files import Reading
+from jtrust.data.labels import Classes
+from jtrust.data.schema import parse_features
+from jtrust.data.table import as_table
+from jtrust.errors import require
+from jtrust.storage.saved_model import read_model, write_model
+from jtrust.subsumption.certificate import Certificate
+from jtrust.subsumption.gains import shifted
+
+# These names, and their fields', are part of the saved format.
+PARTS = {
+    part.__name__: part
+    for part in (Encoding, Classes, *ENCODERS.values(), *get_args(TrustedModel), *get_args(ComplexModel))
+}
+
+
+def _as_data(value: Any) -> Any:
+    if is_dataclass(value):
+        saved = [field.name for field in fields(value) if field.metadata.get("saved", True)]
+        return {"$part": type(value).__name__} | {name: _as_data(getattr(value, name)) for name in saved}
+    return [_as_data(item) for item in value] if isinstance(value, list) else value
+
+
+def _as_parts(value: Any) -> Any:
+    if isinstance(value, dict) and "$part" in value:
+        return PARTS[value["$part"]](**{name: _as_parts(item) for name, item in value.items() if name != "$part"})
+    return [_as_parts(item) for item in value] if isinstance(value, list) else value
+
+
+@dataclass(frozen=True, repr=False)
+class SubsumingModel:
+    """`shift` is added to the logit of the trusted model's class. At 0, predicting needs no trusted model."""
+
+    label: str
+    classes: Classes
+    encoding: Encoding
+    trusted: TrustedModel
+    complex: ComplexModel
+    method: str
+    strength: float
+    shift: float
+    certificate: Certificate | None
+    missing_words: list[str]
+
+    def __repr__(self) -> str:
+        return f"SubsumingModel(method={self.method!r}, strength={self.strength:.4g}, certificate={self.certificate})"
+
+    def read(self, data: Any, read: Reading | None = None) -> Inputs:
+        read = read or Reading()
+        table = as_table(data, "input", replace(read, missing=(*read.missing, *self.missing_words)))
+        table = table.named_if_array(list(self.encoding.kinds))
+        return Inputs(table, parse_features(table, self.encoding.kinds), self.encoding, self.classes)
+
+    def logits(self, inputs: Inputs, device: str = "auto") -> np.ndarray:
+        weights = jax.tree.leaves(getattr(self.complex, "params", None))
+        with running_on(device, "auto", wants_float64=any(leaf.dtype == np.float64 for leaf in weights)):
+            logits = self.complex.logits(inputs).astype(np.float64)
+        broken = ~np.isfinite(logits).all(axis=1)
+        require(
+            not broken.any(), f"Data row {broken.argmax()} of {inputs.table.source} is too far out of range to score."
+        )
+        return shifted(logits, self.trusted.predict(inputs), self.shift) if self.shift else logits
+
+    def predict_proba(self, data: Any, read: Reading | None = None) -> np.ndarray:
+        """One column for each of `classes.names`. After a shift or Eq. 3 they lean to the trusted model's class."""
+        return softmax(self.logits(self.read(data, read)), axis=1)
+
+    def predict(self, data: Any, read: Reading | None = None) -> np.ndarray:
+        return self.classes.decode(self.predict_proba(data, read).argmax(axis=1))
+
+    def save(self, folder: str | os.PathLike) -> None:
+        contents = {field.name: _as_data(getattr(self, field.name)) for field in fields(self)}
+        write_model(contents | {"certificate": self.certificate and self.certificate._asdict()}, Path(folder))
+
+
+def load(saved: str | os.PathLike, trusted: Any = None, model: Any = None) -> SubsumingModel:
+    """Read a saved model. Your own `trusted` function or estimator, and your own `model`, are not stored in it."""
+    contents = {name: _as_parts(value) for name, value in read_model(Path(saved).expanduser()).items()}
+    contents["certificate"] = contents["certificate"] and Certificate(**contents["certificate"])
+    if isinstance(contents["trusted"], TrustedFunction):
+        contents["trusted"] = replace(contents["trusted"], function=trusted)
+    if isinstance(contents["complex"], FittedNetwork):
+        contents["complex"] = replace(contents["complex"], module=model)
+    if isinstance(contents["complex"], FittedEstimator):
+        contents["complex"] = FittedEstimator(model)
+    return SubsumingModel(**contents)
+
+
+def predict(
+    saved: Any,
+    input: Any,
+    id_column: str | None = None,
+    read: Reading | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+) -> Result:
+    """The `predict` command. The model computes in the precision that it was trained in."""
+    model = load(saved)
+    inputs = model.read(input, read)
+    with running_on(device, precision, wants_float64=False) as runtime:
+        probabilities = softmax(model.logits(inputs, device), axis=1)
+    table = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in model.classes.names])
+    table.insert(0, "prediction", model.classes.decode(probabilities.argmax(axis=1)))
+    counts = table["prediction"].value_counts().rename("rows").reset_index()
+    summary = {"command": "predict", "status": "ok", "rows": len(table), "columns": model.encoding.kinds}
+    return Result(
+        summary=summary | {"notes": inputs.table.notes, "device": runtime.describe()},
+        answer=[f"Predicted {len(table):,} rows."],
+        tables={
+            "predictions": with_own_columns(table, inputs.table.column(id_column).to_frame()) if id_column else table
+        },
+        shown={"Predictions by class": counts.head(20)},
+        rows=("Predictions", with_own_columns(table, inputs.table.frame)),
+        inputs=input_files(input),
+    )

@@ -1,0 +1,157 @@
+"""The result of `debug_labels`, in words, tables and figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jtrust.api.conditions import in_words
+from jtrust.api.debug_data import DebugData
+from jtrust.api.debug_setup import Setup
+from jtrust.api.rankings import Ranking
+from jtrust.api.result import Result, drawn_by, with_own_columns
+from jtrust.debugging.auto.advice import first_to_check, witnesses
+from jtrust.debugging.auto.beliefs import Beliefs
+from jtrust.debugging.retrain import Check
+
+TOP_ROWS, SHOWN_ROWS, FIRST_CHECKS = 500, 10, 20
+
+
+class Repair(NamedTuple):
+    """`check` is after the repair or, if there is none, after the closest attempt."""
+
+    outcome: str
+    rows: Sequence[int] = ()
+    labels: Sequence[Any] = ()
+    check: Check | None = None
+    lambda_alone: float | None = None
+
+
+@dataclass(repr=False, kw_only=True)
+class Suspects(Result):
+    @property
+    def suspects(self) -> pd.DataFrame:
+        """Every training row, most suspect first. Fill in `verdict` and pass it back as `reviewed`."""
+        return self.tables["suspects"]
+
+
+def _suspects_table(
+    data: DebugData, ranking: Ranking, beliefs: Beliefs | None, repair: Repair, id_column: str | None
+) -> pd.DataFrame:
+    rows, checked, labels = np.arange(len(data.x)), data.checked, data.labels
+    suggested = np.where(checked, labels, ranking.suggested)
+    suggested[list(repair.rows)] = repair.labels
+    table = pd.DataFrame(
+        {
+            "row": rows,
+            "label": data.decode(data.recorded),
+            "suggested": data.decode(suggested),
+            "confidence": beliefs.confidence(labels) if beliefs else np.nan,
+            "in_repair": np.isin(rows, repair.rows),
+            "verdict": np.where(checked, data.decode(labels).astype(object), ""),
+            "against": "",
+        }
+    )
+    if id_column is not None:
+        ids = with_own_columns(table, data.table.column(id_column).to_frame()).iloc[:, -1]
+        table.insert(1, ids.name, ids)
+    order = ranking.order[np.argsort(checked[ranking.order], kind="stable")]
+    if beliefs and len(data.items.x):
+        top = order[~checked[order]][:TOP_ROWS]
+        table.loc[top, "against"] = [
+            "; ".join(data.items.names[items]) for items in witnesses(beliefs, data.evidence(), top)
+        ]
+    return table.iloc[order].reset_index(drop=True)
+
+
+def _estimates(data: DebugData, beliefs: Beliefs) -> tuple[dict[str, Any], list[str], pd.DataFrame]:
+    names, confidence = data.decode(np.arange(beliefs.right.shape[1])), beliefs.confidence(data.labels)
+    rows, wrong = (np.bincount(data.labels, weights, len(names)) for weights in (None, confidence))
+    offset, unit = data.standardisation()
+    subgroups = {
+        data.encoding.condition(one.column, one.threshold * unit[one.column] + offset[one.column], one.above): weight
+        for one, weight in beliefs.subgroups
+        if weight > 0.5
+    }
+    summary = {
+        "estimated_wrong": float(wrong.sum()),
+        "estimated_wrong_by_class": dict(zip(map(str, names), wrong.tolist(), strict=True)),
+        "suspect_subgroups": subgroups,
+    }
+    answer = [
+        f"About {wrong.sum():,.0f} of {len(confidence):,} labels are wrong; {np.sum(confidence > 0.5):,} rows have confidence above 50%."
+    ]
+    answer += [f"The labels seem to follow a rule of their own where {rule}." for rule in subgroups]
+    return summary, answer, pd.DataFrame({"label": names, "rows": rows, "estimated_wrong": wrong.round(1)})
+
+
+def _repair_in_words(setup: Setup, repair: Repair, summary: dict[str, Any], budget: int) -> list[str]:
+    before, after = (in_words(summary.get(f"postcondition_{when}") or []) for when in ("before", "after"))
+    sentences = {
+        "not_tried": [],
+        "no_postcondition": [],
+        "already_holds": [f"The postcondition already holds, so there is nothing to repair: {before}."],
+        "repaired": [
+            f"Now, {before}. Changing the {len(repair.rows)} in_repair label(s) mends that, verified by retraining."
+        ],
+        "no_repair": [f"No repair was found within the budget of {budget} rows. After the closest attempt, {after}."],
+    }[repair.outcome]
+    if repair.lambda_alone:
+        sentences.append(f"Changing lambda alone would do: from {setup.built.lam:.3g} to {repair.lambda_alone:.3g}.")
+    if setup.built.damping:
+        sentences.append(f"Gradients used damping {setup.built.damping:g}; the checks retrained without it.")
+    return sentences
+
+
+def present(
+    setup: Setup,
+    method: str,
+    ranking: Ranking,
+    beliefs: Beliefs | None,
+    repair: Repair,
+    budget: int,
+    id_column: str | None,
+) -> Suspects:
+    data, flagged = setup.data, np.flatnonzero(ranking.flagged & ~setup.data.checked)
+    table = _suspects_table(data, ranking, beliefs, repair, id_column)
+    top = table.head(TOP_ROWS)
+    summary = setup.summary("debug-labels") | ranking.summary
+    summary |= {
+        "method": method,
+        "flagged": len(flagged),
+        "reviewed": int(data.checked.sum()),
+        "outcome": repair.outcome,
+        "repair_size": {"repaired": len(repair.rows), "already_holds": 0}.get(repair.outcome),
+        "postcondition_after": repair.check and setup.measure(repair.check),
+        "lambda_alone": repair.lambda_alone,
+        "fit_residual": float(setup.retrainer.recorded.fit.residual),
+    }
+    answer = [f"The {method} method flags {len(flagged):,} of {len(table):,} rows."] * (method != "auto" or not beliefs)
+    shown = {"Most suspect": top.drop(columns="verdict").head(SHOWN_ROWS).replace("", np.nan).dropna(axis=1, how="all")}
+    figures = setup.before_and_after(repair.check if repair.rows else None, flagged, list(repair.rows))
+    if beliefs:
+        estimates, sentences, by_class = _estimates(data, beliefs)
+        summary, answer, shown["By recorded label"] = summary | estimates, answer + sentences, by_class.head(20)
+        curve = (np.sort(table["confidence"])[::-1], "confidence that the label is wrong")
+    else:
+        curve = (np.sort(np.abs(table["suggested"] - table["label"]))[::-1], "size of the suggested change")
+    figures["ranking"] = partial(drawn_by, "debugging_plots.ranking_plot", *curve)
+    if beliefs and not len(data.items.x):
+        chosen = first_to_check(beliefs.space.place(data.x[top["row"]]), top["confidence"].to_numpy(), FIRST_CHECKS)
+        summary["check_first"] = top["row"].iloc[chosen].tolist()
+        answer.append(
+            f"There are no trusted items yet. Check these rows first: {', '.join(map(str, summary['check_first']))}."
+        )
+    own = data.table.frame.iloc[top["row"]]
+    repeated = [name for name in own if name == id_column or name.lower() == "label"]
+    return Suspects(
+        summary=summary,
+        answer=answer + _repair_in_words(setup, repair, summary, budget),
+        tables={"suspects": table},
+        shown=shown,
+        rows=("Suspects with their own columns", with_own_columns(top, own.drop(columns=repeated))),
+        figures=figures,
+    )

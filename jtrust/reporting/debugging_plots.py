@@ -1,0 +1,91 @@
+"""The model before and after a repair, and how a search went."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import softmax
+
+from jtrust.reporting.canvas import (
+    MOST_POINTS,
+    Scorer,
+    colour,
+    draw_boundary,
+    draw_classes,
+    grid_over,
+    legend_below,
+    literal,
+    panels,
+)
+
+STYLES = [{"color": "black", "linestyle": "--"}, {"color": "#009e73", "linestyle": "-"}]
+
+
+class Scene(NamedTuple):
+    """Rows with one or two numeric columns. `names` is `None` for regression, where labels are values."""
+
+    points: pd.DataFrame
+    labels: np.ndarray
+    names: list | None
+    trusted_points: pd.DataFrame
+    trusted_labels: np.ndarray
+
+
+def _draw_line(axes: Axes, scene: Scene, models: dict[str, Scorer]) -> tuple[np.ndarray, np.ndarray]:
+    grid, last = grid_over(scene.points), len(scene.names or []) - 1
+    for (name, scorer), style in zip(models.items(), STYLES, strict=False):
+        axes.plot(grid, (softmax(scorer(grid), axis=1) if scene.names else scorer(grid))[:, -1], label=name, **style)
+    rows, trusted = (
+        np.column_stack([points, labels == last if scene.names else labels])
+        for points, labels in [(scene.points, scene.labels), (scene.trusted_points, scene.trusted_labels)]
+    )
+    axes.scatter(*rows[:: len(rows) // MOST_POINTS + 1].T, s=14, color=colour(0), label="recorded")
+    height = f"probability of {literal(scene.names[-1])}" if scene.names else "label"
+    axes.set(xlabel=literal(scene.points.columns[0]), ylabel=height)
+    return rows, trusted
+
+
+def _draw_plane(axes: Axes, scene: Scene, models: dict[str, Scorer]) -> tuple[np.ndarray, np.ndarray]:
+    draw_classes(axes, scene.points, scene.labels, scene.names or [])
+    grid = grid_over(scene.points)
+    for (name, scorer), style in zip(models.items(), STYLES, strict=False):
+        draw_boundary(axes, grid, scorer(grid), name, **style)
+    return scene.points.to_numpy(), scene.trusted_points.to_numpy()
+
+
+def before_and_after(
+    rows_and_items: tuple, models: dict[str, Scorer], flagged: np.ndarray, in_repair: np.ndarray
+) -> Figure:
+    scene = Scene(*rows_and_items)
+    figure, (axes,) = panels(1)
+    rows, trusted = (_draw_line if scene.points.shape[1] == 1 else _draw_plane)(axes, scene, models)
+    if len(trusted):
+        fills = [colour(code) for code in scene.trusted_labels] if scene.names else colour(1)
+        axes.scatter(*trusted.T, s=260, marker="*", c=fills, edgecolors="black", label="trusted item", zorder=3)
+    for marked, name, marker, size in [(flagged, "flagged", "o", 110), (in_repair, "in the repair", "s", 190)]:
+        if len(marked):
+            axes.scatter(*rows[marked].T, s=size, marker=marker, facecolors="none", edgecolors="#d55e00", label=name)
+    legend_below(figure, axes)
+    return figure
+
+
+def ranking_plot(scores: np.ndarray, meaning: str) -> Figure:
+    figure, (axes,) = panels(1)
+    ranks = np.unique(np.linspace(0, len(scores) - 1, 1000).astype(int))
+    axes.plot(ranks + 1, scores[ranks], color=colour(0))
+    axes.set(xlabel="rows, most suspect first", ylabel=meaning)
+    return figure
+
+
+def lambda_plot(trials: pd.DataFrame, before: float, after: float | None) -> Figure:
+    figure, (axes,) = panels(1)
+    axes.semilogx(trials["lam"], trials["excess"], "o-", markersize=4, color=colour(0))
+    axes.axhline(0, color="grey", linestyle=":")
+    for name, value, style in [("before", before, STYLES[0]), ("after", after, STYLES[1])]:
+        if value is not None:
+            axes.axvline(value, label=f"{name}: {value:.4g}", **style)
+    axes.set(xlabel="lambda", ylabel="worst excess (the postcondition holds at or below 0)")
+    axes.legend(frameon=False)
+    return figure

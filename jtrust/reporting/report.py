@@ -1,0 +1,42 @@
+"""The self-contained HTML report. Jinja escapes everything that comes from a user's table."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from jtrust.reporting.tables import for_screen
+
+MOST_ROWS, MOST_COLUMNS = 500, 40
+
+
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
+    environment.filters["for_screen"] = for_screen
+    return environment.get_template(name)
+
+
+def render_answer(answer: list[str], shown: dict[str, pd.DataFrame]) -> str:
+    macros: Any = _template("parts.html").module
+    return str(macros.answer(answer) + macros.tables(shown))
+
+
+def write_report(
+    path: Path,
+    command: str,
+    answer: list[str],
+    shown: dict[str, pd.DataFrame],
+    pictures: dict[str, Path],
+    rows: tuple[str, pd.DataFrame] | None,
+    details: list[str],
+) -> None:
+    if rows is not None:
+        title, table = rows
+        part = table.iloc[:MOST_ROWS, :MOST_COLUMNS]
+        cut = f" (the first {len(part):,} rows and {part.shape[1]} columns)" if part.shape != table.shape else ""
+        shown = shown | {title + cut: part}
+    images = {name: base64.b64encode(file.read_bytes()).decode() for name, file in pictures.items()}
+    page = _template("report.html").render(command=command, answer=answer, shown=shown, images=images, details=details)
+    path.write_text(page, encoding="utf-8")

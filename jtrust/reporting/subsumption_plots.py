@@ -1,0 +1,75 @@
+"""The frontier, and the subsumption paper's two figures."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from jtrust.reporting.canvas import (
+    Scorer,
+    colour,
+    draw_boundary,
+    draw_classes,
+    grid_over,
+    legend_below,
+    literal,
+    panels,
+)
+
+
+def label_frontier_axes(axes: Axes, split: str) -> None:
+    axes.set(xlabel="gain_b: rows that only the trusted model gets right", ylabel="accuracy", title=f"On {split} rows")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=1))
+    axes.legend(frameon=False)
+
+
+def frontier_plot(means: pd.DataFrame, split: str, selected: pd.DataFrame | None, budget: float | None) -> Figure:
+    """`means` has one row per method and strength."""
+    figure, (axes,) = panels(1)
+    for at, (method, rows) in enumerate(means.groupby("method", sort=False)):
+        rows = rows.sort_values("strength")
+        axes.plot(rows["gain_b"], rows["accuracy"], "o-", markersize=4, color=colour(at), label=method)
+    axes.axhline(means["trusted_accuracy"].mean(), color="grey", linestyle=":", label="trusted model")
+    if selected is not None and len(selected):
+        axes.plot(selected["gain_b"].mean(), selected["accuracy"].mean(), "k*", markersize=13, label="chosen")
+    if budget is not None:
+        axes.axvline(budget, color="black", linestyle="--", label="budget")
+    label_frontier_axes(axes, split)
+    return figure
+
+
+def boundaries_plot(
+    points: pd.DataFrame, labels: np.ndarray, names: list, trusted: np.ndarray, models: dict[str, Scorer]
+) -> Figure:
+    """One panel per model, with the rows it loses ringed."""
+    figure, all_axes = panels(len(models), per_row=2 if len(models) in (2, 4) else 4)
+    grid = grid_over(points)
+    for axes, (title, scorer) in zip(all_axes, models.items(), strict=True):
+        right = scorer(points).argmax(axis=1) == labels
+        lost = (trusted == labels) & ~right
+        draw_classes(axes, points, labels, names, size=5)
+        axes.scatter(*points[lost].to_numpy().T, s=22, facecolors="none", edgecolors="#d55e00", label="lost")
+        draw_boundary(axes, grid, scorer(grid), "boundary", color="black")
+        axes.set_title(f"{title}\naccuracy {right.mean():.1%}, gain_b {lost.mean():.1%} (training rows)", fontsize=10)
+    legend_below(figure, all_axes[0])
+    return figure
+
+
+def interval_plot(losses: pd.DataFrame, budget: float | None) -> Figure:
+    figure, (axes,) = panels(1)
+    losses = losses.head(30)
+    errors = [losses["gain_b"] - losses["low"], losses["high"] - losses["gain_b"]]
+    axes.errorbar(losses["gain_b"], range(len(losses)), xerr=np.clip(errors, 0, 1), fmt="o", color=colour(0))
+    names = [
+        literal(f"{by}: {value}" if value != "" else by)
+        for by, value in zip(losses["by"], losses["value"], strict=True)
+    ]
+    axes.set_yticks(range(len(losses)), names)
+    axes.set(xlabel="gain_b, with its interval", ylim=(len(losses) - 0.5, -0.5))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=1))
+    if budget is not None:
+        axes.axvline(budget, color="black", linestyle="--", label="budget (for all rows together)")
+        axes.legend(frameon=False)
+    return figure
