@@ -4,4 +4,5 @@ train: ???
 reviewed: ???
 label: label
 id_column: null
+new_labels: []
 regression: false

@@ -7,5 +7,6 @@ repair: true
 trust_weight: null
 flips: null
 reviewed: null
+new_labels: []
 embeddings: null
 trusted_embeddings: null

@@ -18,7 +18,7 @@ TEXT = {
     *("label", "trusted_label", "trusted_column", "trusted_rule", "id_column", "group", "column", "positive"),
     *("sheet", "prefix", "coordinator"),
 }
-TEXT_LISTS = {"ignore", "missing", "categorical", "text"}
+TEXT_LISTS = {"ignore", "new_labels", "missing", "categorical", "text"}
 FLAGS_WITH_VALUE = {"--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--config-name", "-cn", "--info", "-i"}
 
 

@@ -1,5 +1,6 @@
 """Checks of option values, in the user's words."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from numbers import Integral, Real
@@ -39,7 +40,7 @@ def switch(option: str, value: Any) -> None:
 
 def as_list(option: str, values: Any) -> list:
     """One value or several, without repeats."""
-    items = [values] if isinstance(values, str) or not np.iterable(values) else list(values)
+    items = [values] if isinstance(values, str) or not np.iterable(values) else list(itertools.islice(values, 10**5))
     items = [item.item() if getattr(item, "shape", None) == () else item for item in items]
     require(items and all(np.isscalar(item) for item in items), f"{option} must be a list of numbers, like [1,2].")
     return list(dict.fromkeys(items))

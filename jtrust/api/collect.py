@@ -26,6 +26,11 @@ def _main_table(folder: Path, summary: dict[str, Any]) -> pd.DataFrame | None:
     return pd.read_csv(folder / summary["main_table"], dtype=str, na_filter=False)
 
 
+def _beside(options: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    options = options.rename(columns=lambda name: f"{name} (option)" if name in table else name)
+    return options.join(table, how="inner").rename_axis("job")
+
+
 def _figure(jobs: pd.DataFrame, merged: pd.DataFrame, names: pd.Series) -> dict[str, Any]:
     if {"method", "strength", "split", "gain_b"} <= set(merged):
         return {"frontiers": partial(drawn_by, "multirun_plots.frontiers_plot", merged, names)}
@@ -45,12 +50,12 @@ def collect(folder: str | os.PathLike) -> Result:
     )
     outcomes = pd.DataFrame(summaries.values(), index=options.index)
     outcomes = outcomes[[name for name in ("status", *HEADLINE_FIGURES, "error") if name in outcomes]]
-    jobs = options.join(outcomes, lsuffix=" (option)").rename_axis("job")
+    jobs = _beside(options, outcomes)
 
     tables = {job: _main_table(path, summaries[job]) for job, path in zip(summaries, folders, strict=True)}
     finished = {job: table for job, table in tables.items() if table is not None}
     merged = pd.concat(finished).droplevel(1) if finished else pd.DataFrame(index=options.index[:0])
-    merged = options.join(merged, how="inner", lsuffix=" (option)").rename_axis("job").reset_index()
+    merged = _beside(options, merged).reset_index()
     failures = [
         f"Job {job} ({names[job]}): {summary['status']}. {summary.get('error') or summary['answer'][0]}"
         for job, summary in summaries.items()

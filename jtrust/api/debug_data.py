@@ -33,6 +33,7 @@ class Sources(NamedTuple):
     id_column: str | None
     ignore: Any
     read: Reading | None
+    new_labels: Any = ()
 
 
 class Items(NamedTuple):
@@ -163,6 +164,8 @@ def load_debug_data(
         trusted_label = label_name if sources.trusted_label is None else sources.trusted_label
         require(trusted_label is not None, "Give the trusted items' labels as trusted_label.")
         labels.append(label_column(trusted, trusted_label, "trusted_label"))
+    if new_labels := as_names(sources.new_labels):
+        labels.append(Table(pd.DataFrame({"new_labels": new_labels}), "the options"))
     classes = None if regression else _classes(labels, table.notes)
     as_labels = classes.codes if classes else label_values
     recorded = as_labels(labels[0])
@@ -187,7 +190,7 @@ def load_debug_data(
             table.notes.append(f"{np.sum(rows >= 0)} trusted item(s) are training rows, which count as reviewed.")
     if sources.reviewed is not None:
         review = as_table(sources.reviewed, "reviewed", sources.read)
-        verdicts = read_verdicts(table, labels[0].frame.iloc[:, 0], review, sources.id_column, regression)
+        verdicts = read_verdicts(table, labels[0].frame.iloc[:, 0], review, sources.id_column, classes and classes.names)
         if len(verdicts):
             right = as_labels(replace(labels[0], frame=verdicts.to_frame(), source=review.source))
             parts.append(rows_as_items(verdicts.index.to_numpy(), right))

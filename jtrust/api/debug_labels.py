@@ -60,6 +60,7 @@ def debug_labels(
     tolerance: float | None = None,
     flips: Sequence[int] | None = None,
     reviewed: Any = None,
+    new_labels: Sequence[str] = (),
     scale: bool | None = None,
     embeddings: Any = None,
     trusted_embeddings: Any = None,
@@ -115,6 +116,7 @@ def debug_labels(
         id_column,
         ignore,
         read,
+        new_labels,
     )
     default_weight = 1.0 if method == "slides" else DEFAULT_WEIGHT
     with running_on(device, precision, wants_float64=True) as runtime:

@@ -1,5 +1,6 @@
 """The last step of a review: writing a corrected copy of the table."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from jtrust.api.result import Result, input_files
 from jtrust.data.cells import name_keys
-from jtrust.data.files import Reading
+from jtrust.data.files import Reading, as_names
 from jtrust.data.table import as_table
 from jtrust.data.verdicts import read_verdicts
 from jtrust.errors import require
@@ -29,13 +30,14 @@ def correct(
     label: str = "label",
     *,
     id_column: str | None = None,
+    new_labels: Sequence[str] = (),
     regression: bool = False,
     read: Reading | None = None,
 ) -> Correction:
     """A copy of `train` with the verdicts of `reviewed` applied. Suggestions that nobody confirmed are not."""
     table, review = as_table(train, "train", read), as_table(reviewed, "reviewed", read)
     recorded = table.column(label)
-    verdicts = read_verdicts(table, recorded, review, id_column, regression)
+    verdicts = read_verdicts(table, recorded, review, id_column, None if regression else list(as_names(new_labels)))
     require(len(verdicts), f"The verdict column of {review.source} is empty.")
     before = recorded[verdicts.index]
     changed = verdicts[name_keys(verdicts).astype(str) != name_keys(before).astype(str)].sort_index()

@@ -45,39 +45,47 @@ def _reviewed_rows(train: Table, review: Table, id_column: str | None) -> np.nda
     return rows
 
 
+def _right_label(word: str, before: str, known: dict[str, object]) -> str | None:
+    if word in known:
+        return word
+    if word in CONFIRMS:
+        return before
+    if word == REJECTS and len(known) == 2:
+        return next(other for other in known if other != before)
+    return None
+
+
 def read_verdicts(
-    train: Table, recorded: pd.Series, review: Table, id_column: str | None, regression: bool
+    train: Table, recorded: pd.Series, review: Table, id_column: str | None, more_labels: list | None
 ) -> pd.Series:
     """The right label of each reviewed row, in the training table's own spelling, indexed by row.
 
-    A verdict is the right label; or `ok`, `correct` or `keep`; or, with two classes, `wrong`.
+    A verdict is the right label; or `ok`, `correct` or `keep`; or, with two classes, `wrong`. A label must be
+    recorded somewhere or among `more_labels`, so that a typo founds no class. `None` allows any, for regression.
     """
     filled = review.frame[as_text(review.column("verdict")) != ""]
     review = Table(filled.reset_index(drop=True), review.source, review.reading, review.separator)
     if not len(review):
         return recorded.iloc[:0]
-    rows = _reviewed_rows(train, review, id_column)
-    words = name_keys(without_formula_guard(review.column("verdict")))
-    known = {name_key(label): label for label in recorded.value_counts().index[::-1].tolist()}
-    suggested = name_keys(without_formula_guard(review.column("suggested"))) if review.has("suggested") else []
-    listed_labels = name_keys(without_formula_guard(review.column("label"))) if review.has("label") else None
+    rows, typed = _reviewed_rows(train, review, id_column), without_formula_guard(review.column("verdict")).str.strip()
+    extra = [text for text in typed if name_key(text) not in CONFIRMS] if more_labels is None else more_labels
+    known = {name_key(label): label for label in [*extra, *recorded.value_counts().index[::-1].tolist()]}
+    current = name_keys(recorded.iloc[rows])
+    lists_labels = review.has("label") and more_labels is not None
+    earlier = name_keys(without_formula_guard(review.column("label"))) if lists_labels else current
     verdicts: dict[int, object] = {}
-    for at, (row, word) in enumerate(zip(rows.tolist(), words, strict=True)):
-        current = name_key(recorded.iloc[row])
+    for row, text, before, now in zip(rows.tolist(), typed, earlier, current, strict=True):
+        key = _right_label(name_key(text), before, known)
+        if key is None:
+            raise review.column_error(
+                "verdict",
+                f"{text!r} for row {row} is no label. Write ok, or the right label: {listed(known.values())}. "
+                "For a new class, list it in new_labels=[...]",
+            )
         # The table may since have been corrected, so it may hold the verdict instead of the listed label.
-        before = current if listed_labels is None or regression else listed_labels[at]
-        if word in known or (word not in (*CONFIRMS, REJECTS) and (regression or word in suggested)):
-            key = word
-        elif word in CONFIRMS:
-            key = before
-        elif word == REJECTS and len(known) == 2 and not regression:
-            key = next(other for other in known if other != before)
-        else:
-            problem = f"{word!r} for row {row} is no label. Write ok, or the right label: {listed(known.values())}"
-            raise review.column_error("verdict", problem)
         require(
-            current in (before, key),
-            f"{review.source} lists row {row} with the label {before!r}, but {train.source} has {current!r}. "
+            now in (before, key),
+            f"{review.source} lists row {row} with the label {before!r}, but {train.source} has {now!r}. "
             "They must be the same table in the same order, or share an id_column.",
         )
         verdict = known.get(key, key)

@@ -20,7 +20,7 @@ SHARPNESSES = (0, 0.5, 1, 2, 4, 8, 16)
 KERNELS = ((np.inf, 0.01), (np.inf, 1), *itertools.product((0.5, 1.2), (1, 3, 9)))
 SUBGROUP_SHARPNESSES, SUBGROUP_KERNEL = (1, 2, 4, 8), (1.2, 0.5)
 # Log priors, in nats.
-VAGUE_COST, ERROR_COST, CLEAN_COST = 4.0, 2.0, 2.0
+VAGUE_COST, ERROR_COST, CLEAN_COST = 4.0, 2.0, 1.3
 # The views were fitted to the recorded labels, so likelihoods of those labels count only in part.
 RECORDED_LIKELIHOOD_SHARE = 0.5
 USUAL_SUBGROUP_GAIN = 12.0

@@ -1,0 +1,3 @@
+from jtrust.experiments.cli import main
+
+main()

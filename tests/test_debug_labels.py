@@ -1,0 +1,178 @@
+import itertools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from sklearn.linear_model import LogisticRegression, Ridge
+
+import jtrust
+from benchmarks import repairs, toys
+from jtrust.bilevel import Solver
+from jtrust.data.toys import harry_potter
+from jtrust.debugging.path import PathSettings, label_path
+from jtrust.debugging.postconditions import trusted_items
+from jtrust.debugging.relaxation import LabelProblem, evaluate, objective, solve_relaxation
+from jtrust.debugging.training import make_pipeline, untrained
+from jtrust.models import kernel_logistic, ridge
+from tests.conftest import loans
+
+PAPER = {"learner": jtrust.Kernel(sigma=0.5, lam=5e-4), "scale": False}
+
+
+def mean_precision(toy, method, draws=12):
+    return np.mean([toys.score(toy, method, seed)["average_precision"] for seed in range(draws)])
+
+
+def test_duti_finds_harry_potters_bugs_better_than_influence():
+    scores = {method: mean_precision("Harry Potter", method) for method in toys.TOYS["Harry Potter"][2]}
+    assert min(scores["duti"], scores["slides"]) > 0.85
+    assert scores["nearest"] > 0.7
+    assert scores["duti"] > scores["influence"] + 0.2
+    assert scores["noise_detection"] > 0.85
+
+
+def test_duti_mends_the_sine():
+    draws = pd.DataFrame([toys.score("Sine", "duti", seed) for seed in range(4)])
+    assert draws["average_precision"].mean() > max(mean_precision("Sine", other, 4) for other in ("influence", "nearest"))
+    assert draws["rms_ratio"].mean() < 0.5
+
+
+def test_the_relaxed_regression_problem_is_the_lasso_that_scipy_solves(float64):
+    rng = np.random.default_rng(0)
+    x, y, item_x, item_y = rng.normal(size=(12, 2)), rng.normal(size=(12, 1)), rng.normal(size=(2, 2)), np.ones((2, 1))
+
+    def by_hand(parts):
+        offsets = parts[:12] - parts[12:]
+        fitted = Ridge(alpha=12 * 0.1).fit(x, y[:, 0] + offsets)
+        trusted = 5 * np.mean((fitted.predict(item_x) - 1) ** 2)
+        return trusted + np.mean((fitted.predict(x) - y[:, 0] - offsets) ** 2) + 2 * parts.sum() / 12
+
+    pipeline = make_pipeline(ridge(), x, y, 0.1)
+    problem = LabelProblem(pipeline, trusted_items(item_x, item_y, 5.0), 1.0, np.ones(12, bool), Solver())
+    ours = jax.jit(solve_relaxation)(problem, evaluate(problem, y, untrained(pipeline)), jnp.float64(2), 1e-6, 1000)
+    theirs = minimize(by_hand, np.zeros(24), bounds=[(0, None)] * 24)
+    assert objective(pipeline, ours.point, 2) == pytest.approx(theirs.fun, rel=1e-5)
+
+
+def test_the_path_can_be_vmapped_and_reports_failure_per_member(float64):
+    case = harry_potter()
+    x, targets = case.train.iloc[::3, :2].to_numpy(), np.eye(2)[(case.train["label"][::3] == "yes").astype(int)]
+    items = trusted_items(case.trusted.iloc[:, :2].to_numpy(), np.eye(2))
+
+    def follow(lam):
+        pipeline = make_pipeline(kernel_logistic(x, 0.5), x, targets, lam)
+        problem = LabelProblem(pipeline, items, 1.0, np.ones(len(x), bool), Solver())
+        path = label_path(problem, evaluate(problem, targets, untrained(pipeline)), PathSettings(budget=4))
+        return path.status, jnp.isfinite(path.first_round).sum()
+
+    status, flags = jax.jit(jax.vmap(follow))(jnp.array([5e-4, jnp.nan]))
+    assert status.tolist() == [0, 1]
+    assert flags[0] > 4
+
+
+def test_repairs_are_as_small_as_brute_force_and_scikit_learn_confirms_them():
+    alike = (problem for problem in repairs.tiny_problems() if (len(problem[0]), len(problem[2])) == (12, 2))
+    assert np.all([repairs.attempt(*problem) for problem in itertools.islice(alike, 10)])
+
+
+def test_new_lambda_and_gamma_values_compile_nothing(compilations):
+    jtrust.debug_labels(method="duti", **PAPER)
+    before = len(compilations)
+    other = jtrust.debug_labels(method="duti", learner=jtrust.Kernel(sigma=0.4, lam=2e-3), trust_weight=7, budget=30, seed=1)
+    assert len(set(other.summary["path"]["gamma"])) > 1
+    assert len(compilations) == before
+    jax.jit(lambda value: value + before)(1)
+    assert len(compilations) > before
+
+
+@pytest.mark.parametrize("option", ["solver.fit_steps=1", "solver.solve_steps=0"])
+@pytest.mark.parametrize("name", ["debug-labels", "debug-lambda"])
+def test_a_stopped_solver_is_not_converged_and_never_no_bugs(command, tmp_path, name, option):
+    status, output = command(name, option, "out=run")
+    assert (status, "Not converged" in output) == (3, True)
+    assert [path.name for path in (tmp_path / "run").iterdir()] == ["summary.json"]
+    assert '"status": "not_converged"' in (tmp_path / "run" / "summary.json").read_text()
+
+
+def test_no_repair_is_a_result_that_names_the_failing_items():
+    case = harry_potter()
+    contradictory = case.trusted.assign(heritage=0.3, education=0.4)
+    result = jtrust.debug_labels(case.train, "label", contradictory, **PAPER)
+    assert (result.status, result.summary["outcome"]) == ("ok", "no_repair")
+    assert len(result.summary["postcondition_after"][0]["failing_items"]) == 1
+    assert len(result.suspects) == 100
+    assert not result.suspects["in_repair"].any()
+
+
+def test_a_trust_weight_of_zero_drops_an_item():
+    case = harry_potter()
+    result = jtrust.debug_labels(case.train, "label", case.trusted.assign(w=[100, 0]), trust_weight="w", **PAPER)
+    assert (result.summary["trusted_items"], result.summary["outcome"]) == (1, "already_holds")
+
+
+def test_constrained_training_meets_the_postcondition_without_changing_labels():
+    summary = jtrust.debug_labels(method="constrained", repair=False, **PAPER).summary
+    assert [summary[f"postcondition_{when}"][0]["holds"] for when in ("before", "constrained")] == [False, True]
+
+
+def repaired_labels(result):
+    table = result.suspects.sort_values("row")
+    return np.where(table["in_repair"], table["suggested"], table["label"])
+
+
+def test_several_postconditions_hold_after_retraining_and_no_flip_is_spare():
+    table = loans(80).assign(south=lambda rows: rows.pop("region") == "south")
+    conditions = [jtrust.RateGap("south", 0.02), jtrust.KeepsTrustedModel("old", max_gain_b=0.1)]
+    table["south"] = table["south"].astype(float)
+    result = jtrust.debug_labels(table, "default", learner=jtrust.Logistic(0.01), postcondition=conditions, scale=False)
+    x, recorded = table[["income", "age", "south"]], table["default"].to_numpy()
+
+    def holds(labels):
+        predicted = LogisticRegression(C=1 / (2 * 80 * 0.01), solver="newton-cholesky", tol=1e-10).fit(x, labels).predict(x)
+        gap = np.ptp(pd.Series(predicted == "yes").groupby(table["south"]).mean())
+        return gap <= 0.02 + 1e-12 and np.mean((table["old"] == recorded) & (predicted != recorded)) <= 0.1
+
+    labels = repaired_labels(result)
+    assert holds(labels)
+    assert not holds(recorded)
+    assert not any(holds(np.where(np.arange(80) == row, recorded, labels)) for row in np.flatnonzero(labels != recorded))
+
+
+def test_it_says_when_lambda_alone_would_do():
+    exam = pd.DataFrame({"score": np.linspace(0, 100, 30)}).assign(label=lambda rows: rows["score"] > 60)
+    result = jtrust.debug_labels(exam, learner=jtrust.Logistic(0.001), postcondition=jtrust.Lipschitz(0.01), scale=False)
+    assert result.summary["lambda_alone"] > 1
+    assert "lambda alone" in repr(result)
+
+
+def test_a_network_is_repaired_and_its_damping_reported():
+    result = jtrust.debug_labels(method="duti", learner=jtrust.Network(hidden=(3,)), scale=True, budget=30)
+    assert result.summary["learner"]["damping"] == 0.01
+    assert result.summary["outcome"] == "repaired"
+    case = harry_potter()
+    again = jtrust.debug_labels(case.train.assign(label=repaired_labels(result)), "label", case.trusted, learner=jtrust.Network(hidden=(3,)))
+    assert again.summary["outcome"] == "already_holds"
+
+
+def test_a_large_kernel_problem_holds_no_square_array():
+    x = jax.ShapeDtypeStruct((5000, 3), jnp.float32)
+
+    def hypergradient(x, targets):
+        pipeline = make_pipeline(kernel_logistic(x[:50], 1.0), x, targets, 0.01)
+        problem = LabelProblem(pipeline, trusted_items(x[:2], targets[:2]), 1.0, jnp.ones(5000, bool), Solver())
+        return evaluate(problem, targets, untrained(pipeline))
+
+    program = str(jax.make_jaxpr(hypergradient)(x, x))
+    assert "5000,50]" in program
+    assert "5000,5000" not in program
+
+
+@pytest.mark.slow
+def test_duti_runs_on_every_bug_case(bug_cases):
+    for folder in sorted(bug_cases.glob("*/0")):
+        result = jtrust.debug_labels(folder / "train.csv", "label", folder / "trusted.csv", method="duti")
+        assert sorted(result.suspects["row"]) == list(range(result.summary["rows"])), folder
+        assert result.summary["flagged"] > 0, folder
