@@ -13,9 +13,13 @@ def cleanlab_scores(x, labels, model):
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import KFold, cross_val_predict
 
-    estimator = HistGradientBoostingClassifier(random_state=0) if model == "boosting" else LogisticRegression(max_iter=1000)
+    estimator = (
+        HistGradientBoostingClassifier(random_state=0) if model == "boosting" else LogisticRegression(max_iter=1000)
+    )
     labels = np.unique(labels, return_inverse=True)[1]
-    probabilities = cross_val_predict(estimator, x, labels, cv=KFold(5, shuffle=True, random_state=0), method="predict_proba")
+    probabilities = cross_val_predict(
+        estimator, x, labels, cv=KFold(5, shuffle=True, random_state=0), method="predict_proba"
+    )
     return get_label_quality_scores(labels, probabilities)
 
 

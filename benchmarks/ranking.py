@@ -1,6 +1,6 @@
 """The default ranking on a folder of bug cases.
 
-    python -m benchmarks.ranking DIR [scores] [peers] [ablation] [clean] [review]
+python -m benchmarks.ranking DIR [scores] [peers] [ablation] [clean] [review]
 """
 
 import sys
@@ -22,7 +22,9 @@ ROUNDS, ROWS_PER_ROUND = 5, 20
 
 
 def read(folder):
-    train, trusted, truth = (pd.read_csv(folder / f"{name}.csv", dtype=str, na_filter=False) for name in ("train", "trusted", "truth"))
+    train, trusted, truth = (
+        pd.read_csv(folder / f"{name}.csv", dtype=str, na_filter=False) for name in ("train", "trusted", "truth")
+    )
     return train, trusted, truth["label"].to_numpy()
 
 
@@ -58,10 +60,15 @@ def peers(train, trusted, truth):
 def ablation(train, trusted, truth):
     data, wrong = arrays(train, trusted), train["label"].to_numpy() != truth
     variants = {"all": Parts()} | {f"no {name}": Parts(**{name: False}) for name in Parts._fields}
-    confidences = {name: infer_beliefs(data.evidence(), 0, parts).confidence(data.labels) for name, parts in variants.items()}
+    confidences = {
+        name: infer_beliefs(data.evidence(), 0, parts).confidence(data.labels) for name, parts in variants.items()
+    }
     table = ranked(train, trusted, method="duti")
     by_path = np.argsort(table["row"].to_numpy())
-    confidences |= {"duti": -by_path, "plus duti's flags": confidences["all"] + 0.1 * (table["suggested"] != table["label"]).to_numpy()[by_path]}
+    confidences |= {
+        "duti": -by_path,
+        "plus duti's flags": confidences["all"] + 0.1 * (table["suggested"] != table["label"]).to_numpy()[by_path],
+    }
     return {name: average_precision_score(wrong, values) for name, values in confidences.items()}
 
 

@@ -42,7 +42,9 @@ def tiny_problems():
 
 def attempt(x, y, trusted_x, trusted_y, minimum):
     """Whether we found a repair, scikit-learn confirms it, and it has the minimum size."""
-    table = jtrust.debug_labels(x, y, trusted_x, trusted_y, method="duti", learner=jtrust.Logistic(LAM), scale=False).suspects
+    table = jtrust.debug_labels(
+        x, y, trusted_x, trusted_y, method="duti", learner=jtrust.Logistic(LAM), scale=False
+    ).suspects
     changed, repaired = table[table["in_repair"]], y.copy()
     repaired[changed["row"]] = changed["suggested"]
     retrained = LogisticRegression(C=1 / (2 * len(y) * LAM), tol=1e-10, max_iter=1000).fit(x, repaired)

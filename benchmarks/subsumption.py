@@ -1,6 +1,6 @@
 """The subsumption paper's tables, our frontiers beside them, and the certified model.
 
-    python -m benchmarks.subsumption [paper] [frontiers] [certified]
+python -m benchmarks.subsumption [paper] [frontiers] [certified]
 """
 
 import sys
@@ -38,7 +38,10 @@ def frontiers():
     """Each method's accuracy at the paper's values of gain_b, interpolated along its mean frontier."""
     for data, rows in PAPER.items():
         table = pd.DataFrame(rows).rename(columns={"accuracy": "paper"})[["gain_b", "paper"]]
-        runs = {"": {"method": "all", "alphas": [0, 0.5, 1, 2, 5, 10, 20]}, "kernel, ": {"model": "kernel", "method": "shift"}}
+        runs = {
+            "": {"method": "all", "alphas": [0, 0.5, 1, 2, 5, 10, 20]},
+            "kernel, ": {"model": "kernel", "method": "shift"},
+        }
         for prefix, options in runs.items():
             result = jtrust.subsume(data=data, seeds=range(20), **options)
             for method, curve in means(result, "test").groupby("method"):
@@ -52,9 +55,15 @@ def frontiers():
 def certified():
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    runs = {"default": {}, "standalone": {"standalone": True}, "boosting": {"model": HistGradientBoostingClassifier(random_state=0)}}
+    runs = {
+        "default": {},
+        "standalone": {"standalone": True},
+        "boosting": {"model": HistGradientBoostingClassifier(random_state=0)},
+    }
     for name, options in runs.items():
-        selected = pd.DataFrame(jtrust.subsume(data="adult", max_gain_b=0.012, seeds=range(5), **options).summary["selected"])
+        selected = pd.DataFrame(
+            jtrust.subsume(data="adult", max_gain_b=0.012, seeds=range(5), **options).summary["selected"]
+        )
         print(name, f"{len(selected)} of 5 certified", (100 * selected[RATES].mean()).round(2).to_dict(), flush=True)
 
 

@@ -18,7 +18,10 @@ def adult_arrays():
     import pandas as pd
 
     table = adult()
-    labels, trusted = (table.pop("label") == ">50K").to_numpy(np.int32), (table["capital_gain"] > 5119).to_numpy(np.int32)
+    labels, trusted = (
+        (table.pop("label") == ">50K").to_numpy(np.int32),
+        (table["capital_gain"] > 5119).to_numpy(np.int32),
+    )
     order = np.random.default_rng(0).permutation(len(table))
     test, fit = order[:9044], order[9044 + 3618 :]
     numbers = table.select_dtypes("number")
@@ -33,7 +36,12 @@ def torch_loop(fit, test, epochs):
     x, labels, trusted = (torch.tensor(array) for array in fit)
     labels, kept, accuracies = labels.long(), (labels == trusted).float(), []
     for alpha in ALPHAS.tolist():
-        layers = [torch.nn.Linear(x.shape[1], HIDDEN), torch.nn.Tanh(), torch.nn.Dropout(0.5), torch.nn.Linear(HIDDEN, 2)]
+        layers = [
+            torch.nn.Linear(x.shape[1], HIDDEN),
+            torch.nn.Tanh(),
+            torch.nn.Dropout(0.5),
+            torch.nn.Linear(HIDDEN, 2),
+        ]
         network = torch.nn.Sequential(*layers)
         adam = torch.optim.Adam(network.parameters(), RATE)
         decay = torch.optim.lr_scheduler.CosineAnnealingLR(adam, epochs * -(-len(x) // BATCH))

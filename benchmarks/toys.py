@@ -10,7 +10,11 @@ from jtrust.reporting.canvas import colour, panels
 
 RECALLS = np.linspace(0.02, 1, 50)
 TOYS = {
-    "Harry Potter": (harry_potter, jtrust.Kernel(sigma=0.5, lam=5e-4), ["duti", "slides", "influence", "nearest", "noise_detection"]),
+    "Harry Potter": (
+        harry_potter,
+        jtrust.Kernel(sigma=0.5, lam=5e-4),
+        ["duti", "slides", "influence", "nearest", "noise_detection"],
+    ),
     "Sine": (sine, jtrust.KernelRidge(sigma=0.7, lam=3.8e-6), ["duti", "influence", "nearest"]),
 }
 

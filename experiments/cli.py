@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 from jtrust import __version__
@@ -22,29 +24,37 @@ def _run(command: str, arguments: list[str]) -> None:
         from hydra.errors import HydraException
         from omegaconf.errors import OmegaConfBaseException
 
-        from jtrust.experiments.overrides import hydra_arguments
+        from jtrust.experiments.overrides import explain_refusal, hydra_arguments
 
         # Otherwise Hydra prints its own errors, some of them as tracebacks.
         os.environ["HYDRA_FULL_ERROR"] = "1"
         try:
-            sys.argv[1:] = hydra_arguments(command, arguments)
+            sys.argv[1:] = hydra_arguments(arguments)
             import_module(f"jtrust.experiments.{command.replace('-', '_')}").main()
         except (HydraException, OmegaConfBaseException) as error:
+            explain_refusal(command, arguments)
             raise InputError("Cannot read the options: " + " ".join(str(error).splitlines()[:4])) from error
 
 
-def main() -> None:
-    arguments = sys.argv[1:]
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """What a user can act on ends in a message and an exit status, not a traceback."""
     try:
-        if not arguments or arguments[0] in HELP:
-            print(overview())
-        elif arguments == ["--version"]:
-            print(f"jtrust {__version__}")
-        else:
-            _run(arguments[0], arguments[1:])
+        yield
     except (JtrustError, OSError) as error:
         print(f"jtrust: {error}", file=sys.stderr)
         sys.exit(exit_status(getattr(error, "status", InputError.status)))
     except KeyboardInterrupt:
         print("jtrust: interrupted. Run the same command with the same out= to carry on.", file=sys.stderr)
         sys.exit(130)
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if not arguments or arguments[0] in HELP:
+        print(overview())
+    elif arguments == ["--version"]:
+        print(f"jtrust {__version__}")
+    else:
+        with reporting_errors():
+            _run(arguments[0], arguments[1:])

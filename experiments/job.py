@@ -16,6 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from jtrust import __version__
 from jtrust.errors import InputError, JtrustError, exit_status, require, require_choice
+from jtrust.experiments.cli import reporting_errors
 from jtrust.experiments.overrides import CONFIG_DIR, TEXT
 
 if TYPE_CHECKING:
@@ -115,6 +116,7 @@ def _run_job(command: str, job: Callable[[Options], "Result"], config: DictConfi
 
 def entry_point(command: str, job: Callable[[Options], "Result"]) -> Callable[[], None]:
     def task(config: DictConfig) -> None:
-        _run_job(command, job, config)
+        with reporting_errors():
+            _run_job(command, job, config)
 
     return hydra.main(str(CONFIG_DIR), command, version_base="1.3")(task)

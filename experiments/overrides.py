@@ -60,31 +60,29 @@ def _dotted_names(config: dict, prefix: str = "") -> list[str]:
     ]
 
 
-def _explain_unknown_options(command: str, pairs: list[tuple[str, str]]) -> None:
+def _group_choices(command: str, pairs: list[tuple[str, str]]) -> list[str]:
     choices = []
     for key, value in pairs:
         group = key.lstrip("+").partition("@")[0]
-        if group in GROUPS and (CONFIG_DIR / f"{command}.yaml").read_text().count(f"{group}:"):
-            require(
-                not value.startswith("["),
-                f"Hydra would keep only the last of {key}={value}. Give one, and add postconditions like this: "
-                "+postcondition@also.gap=rate_gap also.gap.group=COLUMN also.gap.bound=0.1",
-            )
+        if group in GROUPS and f"{group}:" in (CONFIG_DIR / f"{command}.yaml").read_text():
             for name in value.split(","):
                 require_choice(group, name, sorted(path.stem for path in (CONFIG_DIR / group).glob("*.yaml")))
             choices.append(f"{key}={value.split(',')[0]}")
-    dotted = [key for key, _ in pairs if not key.startswith(("hydra", "+", "~"))]
-    if not dotted:
-        return
+    return choices
+
+
+def explain_refusal(command: str, arguments: list[str]) -> None:
+    """After Hydra has refused the arguments: name a mistyped option or choice, if there is one."""
+    pairs = [argument.partition("=")[::2] for argument in arguments if "=" in argument]
     with initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
-        known = _dotted_names(OmegaConf.to_container(compose(command, choices)))  # type: ignore[arg-type]
-    for key in dotted:
-        if key not in known:
+        known = _dotted_names(OmegaConf.to_container(compose(command, _group_choices(command, pairs))))  # type: ignore[arg-type]
+    for key, _ in pairs:
+        if key not in known and not key.startswith(("hydra", "+", "~")):
             hint = suggestion(key, [name for name in known if "." not in name or "." in key or name.endswith(key)])
             raise InputError(f"jtrust {command} has no option {key!r}. {hint}")
 
 
-def hydra_arguments(command: str, arguments: list[str]) -> list[str]:
+def hydra_arguments(arguments: list[str]) -> list[str]:
     """Flags first, then the overrides with their free text quoted."""
     flags, pairs = [], []
     for before, argument in zip(["", *arguments], arguments, strict=False):
@@ -95,8 +93,11 @@ def hydra_arguments(command: str, arguments: list[str]) -> list[str]:
         name = key.lstrip("-").replace("-", "_")
         require(not key.startswith("-"), f"Options have no dashes: write {name}={value or 'VALUE'}.")
         require(equals, f"Expected option=value, not {argument!r}. Put quotes around a value that has spaces.")
+        require(
+            not (key.lstrip("+") in GROUPS and value.startswith("[")),
+            f"Hydra would keep only the last of {argument}. Give one, and add postconditions like this: "
+            "+postcondition@also.gap=rate_gap also.gap.group=COLUMN also.gap.bound=0.1",
+        )
         pairs.append((key, value))
-    if not {"--config-dir", "-cd", "--config-name", "-cn"} & set(flags):
-        _explain_unknown_options(command, pairs)
     multirun = bool({"-m", "--multirun"} & set(flags))
     return flags + [f"{key}={_value(key.rpartition('.')[2], value, multirun)}" for key, value in pairs]

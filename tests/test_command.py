@@ -39,7 +39,9 @@ def test_a_command_has_its_functions_defaults(name):
     assert_same_defaults(config.get("solver", {}), jtrust.Solver)
 
 
-@pytest.mark.parametrize(("group", "kinds"), [("model", MODELS), ("learner", LEARNERS), ("postcondition", POSTCONDITIONS)])
+@pytest.mark.parametrize(
+    ("group", "kinds"), [("model", MODELS), ("learner", LEARNERS), ("postcondition", POSTCONDITIONS)]
+)
 def test_a_config_group_has_its_classes_defaults(group, kinds):
     for name, kind in kinds.items():
         config = OmegaConf.to_container(OmegaConf.load(CONFIG_DIR / group / f"{name}.yaml"))

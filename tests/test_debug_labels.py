@@ -36,7 +36,9 @@ def test_duti_finds_harry_potters_bugs_better_than_influence():
 
 def test_duti_mends_the_sine():
     draws = pd.DataFrame([toys.score("Sine", "duti", seed) for seed in range(4)])
-    assert draws["average_precision"].mean() > max(mean_precision("Sine", other, 4) for other in ("influence", "nearest"))
+    assert draws["average_precision"].mean() > max(
+        mean_precision("Sine", other, 4) for other in ("influence", "nearest")
+    )
     assert draws["rms_ratio"].mean() < 0.5
 
 
@@ -52,7 +54,7 @@ def test_the_relaxed_regression_problem_is_the_lasso_that_scipy_solves(float64):
 
     pipeline = make_pipeline(ridge(), x, y, 0.1)
     problem = LabelProblem(pipeline, trusted_items(item_x, item_y, 5.0), 1.0, np.ones(12, bool), Solver())
-    ours = jax.jit(solve_relaxation)(problem, evaluate(problem, y, untrained(pipeline)), jnp.float64(2), 1e-6, 1000)
+    ours = solve_relaxation(problem, evaluate(problem, y, untrained(pipeline)), jnp.float64(2), 1e-6, 1000)
     theirs = minimize(by_hand, np.zeros(24), bounds=[(0, None)] * 24)
     assert objective(pipeline, ours.point, 2) == pytest.approx(theirs.fun, rel=1e-5)
 
@@ -81,7 +83,9 @@ def test_repairs_are_as_small_as_brute_force_and_scikit_learn_confirms_them():
 def test_new_lambda_and_gamma_values_compile_nothing(compilations):
     jtrust.debug_labels(method="duti", **PAPER)
     before = len(compilations)
-    other = jtrust.debug_labels(method="duti", learner=jtrust.Kernel(sigma=0.4, lam=2e-3), trust_weight=7, budget=30, seed=1)
+    other = jtrust.debug_labels(
+        method="duti", learner=jtrust.Kernel(sigma=0.4, lam=2e-3), trust_weight=7, budget=30, seed=1
+    )
     assert len(set(other.summary["path"]["gamma"])) > 1
     assert len(compilations) == before
     jax.jit(lambda value: value + before)(1)
@@ -131,19 +135,25 @@ def test_several_postconditions_hold_after_retraining_and_no_flip_is_spare():
     x, recorded = table[["income", "age", "south"]], table["default"].to_numpy()
 
     def holds(labels):
-        predicted = LogisticRegression(C=1 / (2 * 80 * 0.01), solver="newton-cholesky", tol=1e-10).fit(x, labels).predict(x)
+        predicted = (
+            LogisticRegression(C=1 / (2 * 80 * 0.01), solver="newton-cholesky", tol=1e-10).fit(x, labels).predict(x)
+        )
         gap = np.ptp(pd.Series(predicted == "yes").groupby(table["south"]).mean())
         return gap <= 0.02 + 1e-12 and np.mean((table["old"] == recorded) & (predicted != recorded)) <= 0.1
 
     labels = repaired_labels(result)
     assert holds(labels)
     assert not holds(recorded)
-    assert not any(holds(np.where(np.arange(80) == row, recorded, labels)) for row in np.flatnonzero(labels != recorded))
+    assert not any(
+        holds(np.where(np.arange(80) == row, recorded, labels)) for row in np.flatnonzero(labels != recorded)
+    )
 
 
 def test_it_says_when_lambda_alone_would_do():
     exam = pd.DataFrame({"score": np.linspace(0, 100, 30)}).assign(label=lambda rows: rows["score"] > 60)
-    result = jtrust.debug_labels(exam, learner=jtrust.Logistic(0.001), postcondition=jtrust.Lipschitz(0.01), scale=False)
+    result = jtrust.debug_labels(
+        exam, learner=jtrust.Logistic(0.001), postcondition=jtrust.Lipschitz(0.01), scale=False
+    )
     assert result.summary["lambda_alone"] > 1
     assert "lambda alone" in repr(result)
 
@@ -153,7 +163,9 @@ def test_a_network_is_repaired_and_its_damping_reported():
     assert result.summary["learner"]["damping"] == 0.01
     assert result.summary["outcome"] == "repaired"
     case = harry_potter()
-    again = jtrust.debug_labels(case.train.assign(label=repaired_labels(result)), "label", case.trusted, learner=jtrust.Network(hidden=(3,)))
+    again = jtrust.debug_labels(
+        case.train.assign(label=repaired_labels(result)), "label", case.trusted, learner=jtrust.Network(hidden=(3,))
+    )
     assert again.summary["outcome"] == "already_holds"
 
 

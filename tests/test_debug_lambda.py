@@ -18,7 +18,9 @@ def constant_at(lam, scale=False):
     return abs(model.fit(EXAM[["score"]] / unit, EXAM["label"]).coef_.item()) / unit / 4
 
 
-@pytest.mark.parametrize(("lam", "bound", "scale"), [(1e-3, 0.01, False), (1e-5, 1e-4, False), (1, 0.05, False), (1e-3, 0.01, True)])
+@pytest.mark.parametrize(
+    ("lam", "bound", "scale"), [(1e-3, 0.01, False), (1e-5, 1e-4, False), (1, 0.05, False), (1e-3, 0.01, True)]
+)
 def test_the_constant_lands_just_below_the_bound_in_the_users_units(lam, bound, scale):
     result = repair(lam, jtrust.Lipschitz(bound), scale)
     assert 0.99 * bound <= constant_at(result.lambda_after, scale) <= bound
@@ -50,6 +52,8 @@ def test_it_says_when_no_lambda_will_do():
 
 
 def test_a_kernel_models_constant_is_called_sampled():
-    result = jtrust.debug_lambda(EXAM, learner=jtrust.Kernel(lam=1e-4, sigma=20), postcondition=jtrust.Lipschitz(0.02), scale=False)
+    result = jtrust.debug_lambda(
+        EXAM, learner=jtrust.Kernel(lam=1e-4, sigma=20), postcondition=jtrust.Lipschitz(0.02), scale=False
+    )
     assert result.summary["postcondition_after"][0]["holds"]
     assert "sampled" in repr(result)

@@ -32,7 +32,9 @@ def central_difference(function, step):
 
 
 def test_matches_the_duti_authors_program():
-    given = {name: np.array(value) for name, value in json.loads((FIXTURES / "duti_objective.json").read_text()).items()}
+    given = {
+        name: np.array(value) for name, value in json.loads((FIXTURES / "duti_objective.json").read_text()).items()
+    }
     recorded = np.eye(2)[given["label"]]
     away = 1 - 2 * recorded
     learner = kernel_logistic(given["x"], float(given["sigma"]))
@@ -57,7 +59,10 @@ def test_logistic_is_scikit_learns(classes):
 
 def test_nystrom_features_give_scikit_learns_kernel():
     x = blobs(60)[0]
-    ours, theirs = kernel_logistic(x[:10], 2.0).features(x), Nystroem(gamma=1 / 8, n_components=10).fit(x[:10]).transform(x)
+    ours, theirs = (
+        kernel_logistic(x[:10], 2.0).features(x),
+        Nystroem(gamma=1 / 8, n_components=10).fit(x[:10]).transform(x),
+    )
     np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-5)
 
 
@@ -71,7 +76,9 @@ def hard_problem(name):
     return x, np.eye(y.max() + 1)[y], 1e-6 if name == "ill-conditioned" else 1e-3
 
 
-@pytest.mark.parametrize("name", ["two classes", "three classes", "ill-conditioned", "separable", "more columns than rows"])
+@pytest.mark.parametrize(
+    "name", ["two classes", "three classes", "ill-conditioned", "separable", "more columns than rows"]
+)
 def test_hypergradient_matches_finite_differences(name):
     x, recorded, lam = hard_problem(name)
     pipeline = make_pipeline(logistic(), x, recorded, lam)

@@ -34,7 +34,9 @@ def test_leave_one_out_scores_are_those_of_refitting():
     ours = fit_ridge(X, targets, np.arange(126) < 100, np.array([2.0])).left_out
     for row in (0, 7, 110):
         others = np.setdiff1d(np.arange(100), [row])
-        np.testing.assert_allclose(ours[row], Ridge(2.0).fit(X[others], targets[others]).predict(X[[row]])[0], atol=1e-10)
+        np.testing.assert_allclose(
+            ours[row], Ridge(2.0).fit(X[others], targets[others]).predict(X[[row]])[0], atol=1e-10
+        )
 
 
 def test_the_correction_finds_the_mode_that_scipy_finds():
@@ -105,7 +107,9 @@ def test_awkward_classes(where):
         item_labels[0] = 3
     else:
         recorded[: 1 if where == "one training row" else 3] = 3
-    result = jtrust.debug_labels(X[TRAIN], recorded, X[ITEMS], item_labels, method="duti", learner="logistic", budget=10)
+    result = jtrust.debug_labels(
+        X[TRAIN], recorded, X[ITEMS], item_labels, method="duti", learner="logistic", budget=10
+    )
     assert result.summary["classes"] == [0, 1, 2, 3]
     assert result.suspects["confidence"].between(0, 1).all()
 
@@ -135,7 +139,9 @@ def test_without_trusted_items_it_suggests_where_to_start():
 
 def test_the_review_loop_from_file_to_corrected_copy(command, tmp_path):
     names = np.array(["ant", "bee", "cat"])
-    table = pd.DataFrame({"key": [f"k{row}" for row in range(126)], "a": X[:, 0], "b": X[:, 1], "note": "x", "label": names[RECORDED]})
+    table = pd.DataFrame(
+        {"key": [f"k{row}" for row in range(126)], "a": X[:, 0], "b": X[:, 1], "note": "x", "label": names[RECORDED]}
+    )
     table.to_csv("train.csv", index=False)
     options = ["train=train.csv", "id_column=key", "ignore=[note]", "learner=logistic"]
     assert command("debug-labels", *options, "out=first")[0] == 0
@@ -167,7 +173,9 @@ def test_verdicts_overturn_a_wrong_first_impression():
     corner = (TRUTH == 0) & (X[:, 1] > 0)
     recorded = np.where(corner, 1, TRUTH)
     rows = np.flatnonzero(corner)[:5]
-    after = rank(X, recorded, reviewed=pd.DataFrame({"row": rows, "verdict": 0})).suspects.set_index("row")["confidence"]
+    after = rank(X, recorded, reviewed=pd.DataFrame({"row": rows, "verdict": 0})).suspects.set_index("row")[
+        "confidence"
+    ]
     before, others = rank(X, recorded).suspects.set_index("row")["confidence"], np.flatnonzero(corner)[5:]
     assert after[others].mean() > before[others].mean() + 0.3
 
@@ -212,7 +220,13 @@ def test_cases_are_made_and_scored_from_the_command(command, tmp_path):
     assert command("make-bugs", "bug=harry_potter", "draws=2", "out=cases/toy")[0] == 0
     (tmp_path / "cases/exam").mkdir()
     exam().to_csv("cases/exam/train.csv", index=False)
-    description = {"bug": "lambda", "learner": "logistic", "lambda_recorded": 0.001, "lambda_true": 68, "lipschitz_bound": 0.01}
+    description = {
+        "bug": "lambda",
+        "learner": "logistic",
+        "lambda_recorded": 0.001,
+        "lambda_true": 68,
+        "lipschitz_bound": 0.01,
+    }
     (tmp_path / "cases/exam/case.json").write_text(json.dumps(description))
     assert command("score-bugs", "cases=cases", "methods=[auto,influence]", "out=scores")[0] == 0
     means = pd.read_csv("scores/scores.csv").groupby("method").mean(numeric_only=True)

@@ -64,7 +64,11 @@ def test_four_devices(folder, job):
 def test_two_processes_on_loopback(folder, job):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        cluster = [f"cluster.coordinator=127.0.0.1:{probe.getsockname()[1]}", "cluster.processes=2", f"out=two-{job[0]}"]
+        cluster = [
+            f"cluster.coordinator=127.0.0.1:{probe.getsockname()[1]}",
+            "cluster.processes=2",
+            f"out=two-{job[0]}",
+        ]
     finish(*(start(folder, *job, *cluster, f"cluster.process={process}") for process in range(2)))
     assert_same(folder, job[0], f"two-{job[0]}", devices=2)
 
@@ -116,7 +120,9 @@ def test_an_interrupted_sweep_resumes_where_it_stopped(tmp_path, monkeypatch):
 def test_float32_agrees_with_float64_on_the_top_suspects(bug_cases, method):
     case = bug_cases / "adult_gender" / "0"
     runs = [
-        jtrust.debug_labels(case / "train.csv", "label", case / "trusted.csv", method=method, precision=precision, repair=False)
+        jtrust.debug_labels(
+            case / "train.csv", "label", case / "trusted.csv", method=method, precision=precision, repair=False
+        )
         for precision in ("float32", "float64")
     ]
     assert len(set.intersection(*(set(run.suspects["row"][:100]) for run in runs))) >= 95

@@ -124,7 +124,9 @@ def test_too_few_rows_says_how_many_it_would_take():
 
 def test_an_uncertified_model_is_never_saved(command, tmp_path):
     TABLE.to_csv("loans.csv", index=False)
-    options = "train=loans.csv label=default trusted_column=old max_gain_b=0.012 method=eq3 alphas=[0] epochs=12 out=run"
+    options = (
+        "train=loans.csv label=default trusted_column=old max_gain_b=0.012 method=eq3 alphas=[0] epochs=12 out=run"
+    )
     status, output = command("subsume", *options.split())
     assert (status, "No number of rows" in output) == (4, True)
     assert (tmp_path / "run/frontier.csv").exists()
@@ -183,7 +185,9 @@ def test_the_estimator_passes_scikit_learns_checks():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("data", "stump", "accuracy", "gain_b"), [("compas", 64.5, 66.7, 1.4), ("adult", 79.6, 84.4, 1.2)])
+@pytest.mark.parametrize(
+    ("data", "stump", "accuracy", "gain_b"), [("compas", 64.5, 66.7, 1.4), ("adult", 79.6, 84.4, 1.2)]
+)
 def test_the_papers_tables(public_data, data, stump, accuracy, gain_b):
     result = jtrust.subsume(data=data, method="eq3", model="paper", alphas=subsumption.ALPHAS, seeds=range(10))
     table = subsumption.means(result, "test")

@@ -41,7 +41,9 @@ def test_losses_follow_their_formulas(float64, classes):
     p = softmax(logits, axis=1)
     own = p[np.arange(30), labels]
     np.testing.assert_allclose(eq3_loss(logits, labels, kept, 3.0), -np.log(own) + 3 * kept * (p.max(axis=1) - own))
-    np.testing.assert_allclose(focal_distillation(logits, other, kept), (1 + 5 * kept) * classes * (logits - other).var(axis=1) / 2)
+    np.testing.assert_allclose(
+        focal_distillation(logits, other, kept), (1 + 5 * kept) * classes * (logits - other).var(axis=1) / 2
+    )
     both = jax.jit(jax.value_and_grad(lambda step: eq3_loss(logits + step * other, labels, kept, 3.0).sum()))
     assert both(0.0)[1] == pytest.approx(central_difference(lambda step: both(step)[0], 1e-5), rel=1e-7)
 
@@ -59,7 +61,9 @@ def sweep(alphas):
     rows = Rows(x.astype(np.float32), labels, labels * (x[:, 0] > 0))
     data = jax.tree.map(lambda leaf: np.stack([leaf, leaf]), SeedData(0, rows, rows, np.zeros((3, 3)), {}))
     strengths = Strength(jnp.array(alphas), jnp.zeros(len(alphas)))
-    return train_sweep(Recipe(MLP(3, (8,), dropout=0.5), batch_size=32), Schedule(3), data._replace(seed=np.arange(2)), strengths)
+    return train_sweep(
+        Recipe(MLP(3, (8,), dropout=0.5), batch_size=32), Schedule(3), data._replace(seed=np.arange(2)), strengths
+    )
 
 
 def test_a_diverging_member_is_marked_disturbs_no_other_and_new_alphas_compile_nothing(compilations):

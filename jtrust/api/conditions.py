@@ -191,7 +191,7 @@ def measure_all(conditions: list[Condition], model: Model, excess: np.ndarray) -
     sizes = [jax.eval_shape(condition.postcondition.excess, model).size for condition in conditions[:-1]]
     return [
         {"name": condition.name, "holds": bool((own <= 0).all()), **condition.measure(model, own)}
-        for condition, own in zip(conditions, np.split(np.ravel(excess), np.cumsum(sizes, dtype=int)), strict=False)
+        for condition, own in zip(conditions, np.split(excess, np.cumsum(sizes, dtype=int)), strict=False)
     ]
 
 

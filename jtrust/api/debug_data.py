@@ -44,6 +44,7 @@ class Items(NamedTuple):
     weights: np.ndarray
     rows: np.ndarray
     names: np.ndarray
+    from_verdict: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -135,13 +136,13 @@ def _classes(labels: list[Table], notes: list[str]) -> Classes:
 
 
 def _joined(parts: list[Items], source: str) -> Items:
-    """A training row that was checked twice counts once."""
+    """A training row that was checked twice counts once, as its verdict."""
     items = Items(*map(np.concatenate, zip(*parts, strict=True)))
     items = Items(*(field[items.weights > 0] for field in items))
     inside = pd.DataFrame({"row": items.rows, "label": items.labels}).query("row >= 0")
     conflicts = inside.drop_duplicates()["row"].loc[lambda rows: rows.duplicated()].tolist()
     require(not conflicts, f"The trusted items and verdicts give different labels to rows {conflicts[:5]} of {source}.")
-    repeats = inside.index[inside["row"].duplicated()]
+    repeats = inside.index[inside["row"].duplicated(keep="last")]
     return Items(*(np.delete(field, repeats, axis=0) for field in items))
 
 
@@ -174,7 +175,7 @@ def load_debug_data(
     def rows_as_items(rows: np.ndarray, right: np.ndarray) -> Items:
         names = [f"row {row}" for row in rows] if row_names is None else row_names.iloc[rows]
         weights = np.full(len(rows), weight if isinstance(weight, int | float) else default_weight, float)
-        return Items(x[rows], right, weights, rows, np.array(names, object))
+        return Items(x[rows], right, weights, rows, np.array(names, object), np.ones(len(rows), bool))
 
     parts = [rows_as_items(np.zeros(0, int), recorded[:0])]
     if trusted is not None:
@@ -184,13 +185,16 @@ def load_debug_data(
         rows = rows if has_ids else rows_by_features(x, trusted_x)
         names = trusted.column(sources.id_column).astype(str) if has_ids else [f"item {at}" for at in range(len(rows))]
         weights = _trust_weights(weight, trusted)
-        parts.append(Items(trusted_x, as_labels(labels[1]), weights, rows, np.array(names, object)))
+        about = (np.array(names, object), np.zeros(len(rows), bool))
+        parts.append(Items(trusted_x, as_labels(labels[1]), weights, rows, *about))
         table.notes.extend(trusted.notes)
         if (rows >= 0).any():
             table.notes.append(f"{np.sum(rows >= 0)} trusted item(s) are training rows, which count as reviewed.")
     if sources.reviewed is not None:
         review = as_table(sources.reviewed, "reviewed", sources.read)
-        verdicts = read_verdicts(table, labels[0].frame.iloc[:, 0], review, sources.id_column, classes and classes.names)
+        verdicts = read_verdicts(
+            table, labels[0].frame.iloc[:, 0], review, sources.id_column, classes and classes.names
+        )
         if len(verdicts):
             right = as_labels(replace(labels[0], frame=verdicts.to_frame(), source=review.source))
             parts.append(rows_as_items(verdicts.index.to_numpy(), right))

@@ -1,6 +1,7 @@
 """`jtrust.debug_labels`."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,9 @@ TOYS = {"harry_potter": harry_potter, "sine": sine}
 
 
 def _repair(setup: Setup, rankings: Rankings) -> Repair:
-    retrainer = setup.retrainer
     if not setup.conditions:
         return Repair("no_postcondition")
+    retrainer = setup.retrainer
     if retrainer.recorded.holds:
         return Repair("already_holds")
     search = RepairSearch(retrainer, rankings.problem, rankings.budget)
@@ -37,7 +38,8 @@ def _repair(setup: Setup, rankings: Rankings) -> Repair:
     check = retrainer.check(search.targets(changes)) if changes else search.closest
     lam = setup.built.lam
     # A hint, so it looks less far and less finely than `debug_lambda` does.
-    nearby = nearest_lambda(retrainer, LambdaRange(lam * 1e-2, lam * 1e8, stride=10, accuracy=0.01))
+    limits = LambdaRange(lam * 1e-2, lam * 1e8, stride=10, accuracy=0.01, downhill_only=not search.retrainings)
+    nearby = nearest_lambda(retrainer, limits)
     if not changes:
         return Repair("no_repair", check=check, lambda_alone=nearby.lam)
     labels = setup.data.labels_of(np.array(list(changes.values())))
@@ -119,16 +121,16 @@ def debug_labels(
         new_labels,
     )
     default_weight = 1.0 if method == "slides" else DEFAULT_WEIGHT
-    with running_on(device, precision, wants_float64=True) as runtime:
+    with running_on(device, precision, wants_float64=True) as runtime, ThreadPoolExecutor(1) as workers:
         setup = set_up(sources, settings, postconditions, scale, tolerance, default_weight, solver, seed, runtime)
         needs = "regression" if settings.regression else f"method={method}"
         require(
             setup.conditions or (method == "auto" and not settings.regression),
             f"For {needs}, give trusted_items=FILE, reviewed=FILE or a postcondition.",
         )
-        rankings = Rankings(setup, budget, flips, seed, progress)
-        ranking = getattr(rankings, method)()
+        rankings = Rankings(setup, budget, flips, seed, progress, workers)
         found = _repair(setup, rankings) if repair else Repair("not_tried")
+        ranking = getattr(rankings, method)()
         result = present(setup, method, ranking, rankings.beliefs, found, budget, id_column)
     result.inputs = inputs
     return result

@@ -1,7 +1,7 @@
 """What both debugging jobs start from: the data, the pipeline trained on it, and its postconditions."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import jax
@@ -16,7 +16,7 @@ from jtrust.api.result import drawn_by
 from jtrust.api.runtime import Runtime, running_on
 from jtrust.bilevel import Solver
 from jtrust.data.schema import NUMBER
-from jtrust.debugging.postconditions import Postcondition, all_of
+from jtrust.debugging.postconditions import all_of
 from jtrust.debugging.retrain import Check, Retrainer
 from jtrust.debugging.training import Pipeline
 from jtrust.errors import require
@@ -43,21 +43,31 @@ def _checked_solver(solver: Solver | None, dtype: Any) -> Solver:
     return solver
 
 
-def _nothing(model: Model) -> jax.Array:
-    return jax.numpy.zeros(())
-
-
-NO_POSTCONDITION = Postcondition(_nothing, _nothing)
-
-
 @dataclass(frozen=True)
 class Setup:
     data: DebugData
     built: BuiltLearner
     conditions: list[Condition]
     tolerance: float
-    retrainer: Retrainer
     runtime: Runtime
+    solver: Solver
+
+    @cached_property
+    def retrainer(self) -> Retrainer:
+        """Trains on first use."""
+        data, learner, dtype = self.data, self.built.learner, self.runtime.dtype
+        features, weights = (
+            _features(learner, self.runtime.spread_rows(data.x)),
+            np.full(len(data.x), 1 / len(data.x), dtype),
+        )
+        pipeline = Pipeline(learner, features, data.targets(data.labels), np.asarray(self.built.lam, dtype), weights)  # type: ignore[arg-type]
+        parts = [condition.postcondition for condition in self.conditions]
+        return Retrainer(pipeline, all_of(*parts), self.solver)
+
+    @property
+    def trained(self) -> bool:
+        """The default ranking alone does not need the learner."""
+        return "retrainer" in vars(self)
 
     def model(self, check: Check) -> Model:
         return Model(self.built.learner, check.fit.theta)
@@ -74,7 +84,8 @@ class Setup:
             "trusted_items": len(data.items.x),
             "classes": data.classes and data.classes.names,
             "learner": self.built.description,
-            "postcondition_before": self.measure(self.retrainer.recorded),
+            "postcondition_before": self.measure(self.retrainer.recorded) if self.trained else None,
+            "fit_residual": float(self.retrainer.recorded.fit.residual) if self.trained else None,
             "columns": data.encoding.kinds,
             "notes": data.table.notes,
             "device": self.runtime.describe(),
@@ -93,7 +104,7 @@ class Setup:
         offset, unit = data.standardisation()
         trusted_points = pd.DataFrame(data.items.x * unit + offset, columns=columns)
         scene = (data.features, data.recorded, data.classes and data.classes.names, trusted_points, data.items.labels)
-        fits = {"before": self.retrainer.recorded, "after": after}
+        fits = {"before": self.trained and self.retrainer.recorded, "after": after}
         models = {name: partial(self._outputs, check) for name, check in fits.items() if check}
         plot = "debugging_plots.before_and_after"
         return {"before_and_after": partial(drawn_by, plot, scene, models, flagged, in_repair)}
@@ -117,10 +128,5 @@ def set_up(
     data = load_debug_data(sources, learner.regression, scale, not_features, default_weight, runtime.dtype)
     tolerance = regression_tolerance(data, tolerance)
     conditions = build_conditions(postconditions, data, tolerance)
-    targets, rows = data.targets(data.labels), len(data.x)
-    built = build_learner(learner, data.x, targets, seed)
-    features = _features(built.learner, runtime.spread_rows(data.x))
-    lam, weights = np.asarray(built.lam, runtime.dtype), np.full(rows, 1 / rows, runtime.dtype)
-    pipeline = Pipeline(built.learner, features, targets, lam, weights)  # type: ignore[arg-type]
-    joined = all_of(*(condition.postcondition for condition in conditions)) if conditions else NO_POSTCONDITION
-    return Setup(data, built, conditions, tolerance, Retrainer(pipeline, joined, solver), runtime)
+    built = build_learner(learner, data.x, data.targets(data.labels), seed)
+    return Setup(data, built, conditions, tolerance, runtime, solver)

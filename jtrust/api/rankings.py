@@ -1,5 +1,6 @@
 """Each `method` of `debug_labels`: an order of the rows, and a suggested label for each."""
 
+from concurrent.futures import Executor
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -42,15 +43,21 @@ def by_score(scores: np.ndarray) -> np.ndarray:
 
 
 class Rankings:
-    def __init__(self, setup: Setup, budget: int, flips: Any, seed: int, progress: bool | None) -> None:
-        self.seed = seed
+    def __init__(
+        self, setup: Setup, budget: int, flips: Any, seed: int, progress: bool | None, workers: Executor
+    ) -> None:
         self.setup, self.data, self.budget, self.flips, self.progress = setup, setup.data, budget, flips, progress
-        retrainer, self.labels = setup.retrainer, setup.data.labels
+        self.labels = setup.data.labels
+        # NumPy work, which runs while JAX compiles.
+        self._beliefs = workers.submit(infer_beliefs, self.data.evidence(), seed) if self.data.classes else None
+
+    @cached_property
+    def problem(self) -> LabelProblem:
+        retrainer, damping = self.setup.retrainer, self.setup.built.damping
         pipeline = retrainer.pipeline
-        if setup.built.damping:
-            anchor = retrainer.recorded.fit.theta
-            pipeline = pipeline._replace(learner=damped(pipeline.learner, anchor, setup.built.damping))
-        self.problem = LabelProblem(pipeline, retrainer.postcondition, 1.0, ~self.data.checked, retrainer.solver)  # type: ignore[arg-type]
+        if damping:
+            pipeline = pipeline._replace(learner=damped(pipeline.learner, retrainer.recorded.fit.theta, damping))
+        return LabelProblem(pipeline, retrainer.postcondition, 1.0, ~self.data.checked, retrainer.solver)  # type: ignore[arg-type]
 
     def _start(self, problem: LabelProblem) -> Point:
         start = evaluate(problem, problem.pipeline.targets, self.setup.retrainer.recorded.fit)
@@ -61,7 +68,7 @@ class Rankings:
         problem, settings = self.problem._replace(consistency=consistency), PathSettings(self.budget)
         path, deltas = start_path(problem, self._start(problem)), []
         with progress_bar("halving gamma", None, "round", self.progress) as bar:
-            while path_continues(to_host(path), settings):
+            while path_continues(path, settings):
                 path = halve_gamma(problem, path, settings)
                 deltas.append(to_host(path.point.delta))
                 bar.update()
@@ -82,9 +89,9 @@ class Rankings:
         within_budget = np.isin(np.arange(len(order)), order[: self.budget])
         return Ranking(order, suggested, np.isfinite(path.first_round) & within_budget, {"path": followed.summary()})
 
-    @cached_property
+    @property
     def beliefs(self) -> Beliefs | None:
-        return infer_beliefs(self.data.evidence(), self.seed) if self.data.classes else None
+        return self._beliefs and self._beliefs.result()
 
     def auto(self) -> Ranking:
         # The beliefs know only classes and trusted items. The path knows every postcondition.

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from jtrust.errors import InputError, require, require_choice
@@ -85,6 +86,8 @@ def running_on(device: str, precision: str, wants_float64: bool) -> Iterator[Run
         jax.enable_x64(double),
         jax.default_device(jax.local_devices(backend=backend)[0]),
         jax.default_matmul_precision("highest"),
+        # Our BLAS calls are small. Their idle threads would spin on the cores that XLA needs.
+        threadpool_limits(1, "blas"),
     ):
         yield Runtime(devices, np.float64 if double else np.float32)
 

@@ -42,6 +42,7 @@ def _suspects_table(
     data: DebugData, ranking: Ranking, beliefs: Beliefs | None, repair: Repair, id_column: str | None
 ) -> pd.DataFrame:
     rows, checked, labels = np.arange(len(data.x)), data.checked, data.labels
+    judged = np.isin(rows, data.items.rows[data.items.from_verdict])
     suggested = np.where(checked, labels, ranking.suggested)
     suggested[list(repair.rows)] = repair.labels
     table = pd.DataFrame(
@@ -51,7 +52,7 @@ def _suspects_table(
             "suggested": data.decode(suggested),
             "confidence": beliefs.confidence(labels) if beliefs else np.nan,
             "in_repair": np.isin(rows, repair.rows),
-            "verdict": np.where(checked, data.decode(labels).astype(object), ""),
+            "verdict": np.where(judged, data.decode(labels).astype(object), ""),
             "against": "",
         }
     )
@@ -127,7 +128,6 @@ def present(
         "repair_size": {"repaired": len(repair.rows), "already_holds": 0}.get(repair.outcome),
         "postcondition_after": repair.check and setup.measure(repair.check),
         "lambda_alone": repair.lambda_alone,
-        "fit_residual": float(setup.retrainer.recorded.fit.residual),
     }
     answer = [f"The {method} method flags {len(flagged):,} of {len(table):,} rows."] * (method != "auto" or not beliefs)
     shown = {"Most suspect": top.drop(columns="verdict").head(SHOWN_ROWS).replace("", np.nan).dropna(axis=1, how="all")}

@@ -7,7 +7,8 @@ between two steps, and then closes in on the boundary with Newton steps on that 
 import math
 from typing import NamedTuple
 
-from jtrust.debugging.retrain import Check, Retrainer, lambda_slope, require_converged
+from jtrust.debugging.retrain import Check, Retrainer, require_converged
+from jtrust.debugging.sensitivity import Terms, sensitivity
 from jtrust.errors import NotConvergedError
 
 DIP_HALVINGS = 8
@@ -15,12 +16,16 @@ BOUNDARY_STEPS = 60
 
 
 class LambdaRange(NamedTuple):
-    """Steps of the factor `stride` between `lowest` and `highest`; the answer is located to the share `accuracy`."""
+    """Steps of the factor `stride` between `lowest` and `highest`; the answer is located to the share `accuracy`.
+
+    With `downhill_only`, a direction is given up at the first step that raises the penalty.
+    """
 
     lowest: float = 1e-10
     highest: float = 1e10
     stride: float = 3.0
     accuracy: float = 1e-3
+    downhill_only: bool = False
 
 
 class Trial(NamedTuple):
@@ -53,14 +58,14 @@ class _Search:
         check = retrainer.check(lam=lam)
         # An excess that counts rows is flat, so its smooth penalty gives the direction.
         for exact in (True, False):
-            slope, residual, status = lambda_slope(
-                retrainer.changed(lam=lam), retrainer.postcondition, check.fit, retrainer.solver, exact
-            )
-            require_converged(status, check.fit.residual, residual)
+            terms = Terms(penalty=float(not exact), worst_excess=float(exact))
+            found = sensitivity(retrainer.changed(lam=lam), retrainer.postcondition, terms, check.fit, retrainer.solver)
+            require_converged(found.status, check.fit.residual, found.solve_residual)
+            slope = float(found.in_log_lam)
             if slope != 0:
                 break
         self.tried.append((lam, float(check.excess.max())))
-        return Trial(log_lam, check, float(slope), exact)
+        return Trial(log_lam, check, slope, exact)
 
     def inside_dip(self, near: Trial, far: Trial) -> tuple[Trial, Trial] | None:
         outwards = far.log_lam - near.log_lam
@@ -85,6 +90,8 @@ class _Search:
             far = self.trial(near.log_lam + direction * min(math.log(self.limits.stride), room))
             if found := (near, far) if far.check.holds else self.inside_dip(near, far):
                 return found
+            if self.limits.downhill_only and far.check.penalty > near.check.penalty:
+                break
             near = far
         return None
 

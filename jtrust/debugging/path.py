@@ -5,7 +5,16 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jtrust.debugging.relaxation import LabelProblem, Point, moved_mass, objective, pull, solve_relaxation
+from jtrust.debugging.relaxation import (
+    Descent,
+    LabelProblem,
+    Point,
+    repeat_while,
+    moved_mass,
+    objective,
+    pull,
+    solve_relaxation,
+)
 from jtrust.debugging.training import Pipeline
 
 MAX_ROUNDS = 48
@@ -63,6 +72,7 @@ def start_path(problem: LabelProblem, start: Point) -> LabelPath:
     return LabelPath(start, gamma, zeros + jnp.inf, zeros, jnp.int32(0), history, jnp.bool_(False), start.status)
 
 
+@jax.jit
 def path_continues(path: LabelPath, settings: PathSettings) -> jax.Array:
     rounds_since_first_flag = path.rounds.astype(path.gamma.dtype) - path.first_round.min()
     within_limits = (rounds_since_first_flag < settings.rounds) & (path.rounds < MAX_ROUNDS)
@@ -70,12 +80,15 @@ def path_continues(path: LabelPath, settings: PathSettings) -> jax.Array:
     return within_limits & within_budget & (path.gamma > 0) & (path.status == 0) & ~path.cut_short
 
 
-@jax.jit
 def halve_gamma(problem: LabelProblem, path: LabelPath, settings: PathSettings) -> LabelPath:
     """One more round."""
-    pipeline, gamma = problem.pipeline, path.gamma / 2
-    descent = solve_relaxation(problem, path.point, gamma, settings.tolerance, settings.steps_per_round)
-    point = descent.point
+    descent = solve_relaxation(problem, path.point, path.gamma / 2, settings.tolerance, settings.steps_per_round)
+    return _with_round(problem.pipeline, path, descent, settings)
+
+
+@jax.jit
+def _with_round(pipeline: Pipeline, path: LabelPath, descent: Descent, settings: PathSettings) -> LabelPath:
+    point, gamma = descent.point, path.gamma / 2
     flags = flagged(pipeline, point.delta)
     new = flags & jnp.isinf(path.first_round)
     entry = History(
@@ -100,10 +113,9 @@ def halve_gamma(problem: LabelProblem, path: LabelPath, settings: PathSettings) 
     return jax.tree.map(lambda kept, old: jnp.where(converged, kept, old), advanced, dropped)
 
 
-@jax.jit
 def label_path(problem: LabelProblem, start: Point, settings: PathSettings) -> LabelPath:
-    """The whole path as one program, for `vmap`."""
-    return jax.lax.while_loop(
+    """The whole path. It can be jitted and vmapped."""
+    return repeat_while(
         lambda path: path_continues(path, settings),
         lambda path: halve_gamma(problem, path, settings),
         start_path(problem, start),

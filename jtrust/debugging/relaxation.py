@@ -6,16 +6,17 @@ Rows of `delta` lie on the simplex, or are free in regression. Gradients here ar
 comparable with `gamma`.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from jtrust.bilevel import Fit, Solver, hypergradient
-from jtrust.bilevel.problem import PyTree
+from jtrust.bilevel import Fit, Solver
 from jtrust.debugging.postconditions import Postcondition
-from jtrust.debugging.training import TRAINING, Pipeline, mean_loss, refit
-from jtrust.models import Model
+from jtrust.debugging.sensitivity import Terms, sensitivity
+from jtrust.debugging.training import Pipeline, refit
 
 LINE_SEARCH_MEMORY = 8
 
@@ -41,16 +42,11 @@ class Point(NamedTuple):
     status: jax.Array
 
 
-@jax.jit
 def evaluate(problem: LabelProblem, delta: jax.Array, start: Fit) -> Point:
-    def outer(theta: PyTree, pipeline: Pipeline) -> jax.Array:
-        penalty = problem.postcondition.penalty(Model(pipeline.learner, theta))
-        return penalty + problem.consistency * mean_loss(theta, pipeline)
-
     pipeline = problem.pipeline._replace(targets=delta)
     fit = refit(pipeline, start, problem.solver)
-    value, gradient, residual, status = hypergradient(TRAINING, outer, pipeline, fit, problem.solver)
-    return Point(delta, value, len(delta) * gradient.targets, fit, residual, status)
+    found = sensitivity(pipeline, problem.postcondition, Terms(consistency=problem.consistency), fit, problem.solver)
+    return Point(delta, found.value, found.in_targets, fit, found.solve_residual, found.status)
 
 
 def moved_mass(pipeline: Pipeline, delta: jax.Array) -> jax.Array:
@@ -95,7 +91,10 @@ def _proximal_step(problem: LabelProblem, point: Point, gamma: jax.Array, step: 
 
 
 class Descent(NamedTuple):
+    """`proposal` is the next `delta` to evaluate. `residual` is the root mean square proximal step per moved row."""
+
     point: Point
+    proposal: jax.Array
     step: jax.Array
     recent: jax.Array
     residual: jax.Array
@@ -103,36 +102,48 @@ class Descent(NamedTuple):
     status: jax.Array
 
 
-def solve_relaxation(problem: LabelProblem, start: Point, gamma: jax.Array, tolerance: Any, max_steps: Any) -> Descent:
-    """Descend from `start` until `residual`, the root mean square proximal step of the moving rows, is `tolerance`."""
-    pipeline = problem.pipeline
+@jax.jit
+def _advance(problem: LabelProblem, gamma: jax.Array, state: Descent, trial: Point) -> Descent:
+    """Accept or reject the evaluated proposal, and make the next."""
+    pipeline, here, starting = problem.pipeline, state.point, state.evaluations < 0
     unit = jnp.std(pipeline.targets) if pipeline.learner.regression else 1.0
-    # Each solve starts from this step. A spectral step carried over from a converged solve can be tiny, and stall it.
     natural_step = unit / gamma
+    change, value = trial.delta - here.delta, objective(pipeline, trial, gamma)
+    length, curvature = jnp.sum(change**2), jnp.sum(change * (trial.gradient - here.gradient))
+    wanted = 1e-4 * length / (state.step * len(change))
+    accepted = starting | ((trial.status == 0) & (value <= jnp.max(state.recent) - wanted))
+    spectral = jnp.where(curvature > 0, length / curvature, 4 * state.step)
+    step = jnp.where(accepted, spectral, jnp.clip(spectral, state.step / 100, state.step / 2))
+    # Each solve starts afresh. A spectral step carried over from a converged solve can be tiny, and stall the path.
+    step = jnp.where(starting, natural_step, jnp.minimum(step, 1e3 * natural_step))
+    point = jax.tree.map(lambda new, old: jnp.where(accepted, new, old), trial, here)
+    recent = jnp.where(accepted, jnp.roll(state.recent, 1).at[0].set(value), state.recent)
 
-    def stationarity(point: Point) -> jax.Array:
-        change = _proximal_step(problem, point, gamma, natural_step) - point.delta
-        active = jnp.sum((moved_mass(pipeline, point.delta) > 0).astype(change.dtype))
-        return jnp.sqrt(jnp.sum(change**2) / jnp.maximum(active, 1)) / unit
+    proposal, probe = (_proximal_step(problem, point, gamma, size) for size in (step, natural_step))
+    moved_rows = jnp.sum((moved_mass(pipeline, point.delta) > 0).astype(value.dtype))
+    residual = jnp.sqrt(jnp.sum((probe - point.delta) ** 2) / jnp.maximum(moved_rows, 1)) / unit
+    return Descent(point, proposal, step, recent, residual, state.evaluations + 1, trial.status)
 
-    def unfinished(state: Descent) -> jax.Array:
-        return (state.residual > tolerance) & (state.evaluations < max_steps) & (state.status == 0)
 
-    def advance(state: Descent) -> Descent:
-        here = state.point
-        trial = evaluate(problem, _proximal_step(problem, here, gamma, state.step), here.fit)
-        change = trial.delta - here.delta
-        length, curvature = jnp.sum(change**2), jnp.sum(change * (trial.gradient - here.gradient))
-        value = objective(pipeline, trial, gamma)
-        wanted = 1e-4 * length / (state.step * len(change))
-        accepted = (trial.status == 0) & (value <= jnp.max(state.recent) - wanted)
-        spectral = jnp.where(curvature > 0, length / curvature, 4 * state.step)
-        step = jnp.where(accepted, spectral, jnp.clip(spectral, state.step / 100, state.step / 2))
-        point = jax.tree.map(lambda new, old: jnp.where(accepted, new, old), trial, here)
-        recent = jnp.where(accepted, jnp.roll(state.recent, 1).at[0].set(value), state.recent)
-        step = jnp.minimum(step, 1e3 * natural_step)
-        return Descent(point, step, recent, stationarity(point), state.evaluations + 1, trial.status)
+def repeat_while(condition: Callable[[Any], Any], step: Callable[[Any], Any], state: Any) -> Any:
+    """`lax.while_loop` under a transformation. Otherwise a Python loop, so that the fit inside compiles only once."""
+    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(state)):
+        return jax.lax.while_loop(condition, step, state)
+    while condition(state):
+        state = step(state)
+    return state
 
-    recent = jnp.full(LINE_SEARCH_MEMORY, objective(pipeline, start, gamma))
-    first = Descent(start, natural_step, recent, stationarity(start), jnp.int32(0), start.status)
-    return jax.lax.while_loop(unfinished, advance, first)
+
+@jax.jit
+def _unfinished(state: Descent, tolerance: Any, max_steps: Any) -> jax.Array:
+    return (state.residual > tolerance) & (state.evaluations < max_steps) & (state.status == 0)
+
+
+def solve_relaxation(problem: LabelProblem, start: Point, gamma: jax.Array, tolerance: Any, max_steps: Any) -> Descent:
+    recent = np.full(LINE_SEARCH_MEMORY, -np.inf, start.value.dtype)
+    before = Descent(start, start.delta, gamma, recent, gamma, np.int32(-1), start.status)  # type: ignore[arg-type]
+    return repeat_while(
+        lambda state: _unfinished(state, tolerance, max_steps),
+        lambda state: _advance(problem, gamma, state, evaluate(problem, state.proposal, state.point.fit)),
+        _advance(problem, gamma, before, start),
+    )

@@ -127,8 +127,6 @@ class RepairSearch:
 
     def run(self, deltas: list[np.ndarray]) -> Changes | None:
         """The smallest repair found from the path's relaxed solutions, or `None`."""
-        if self.holds({}):
-            return {}
         # Late offsets are the least shrunk, so they are the best values. Early flips are the fewest.
         ordered = deltas[::-1] if self.regression else deltas
         proposals = (

@@ -3,13 +3,12 @@
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jtrust.bilevel import Fit, Solver, Status, hypergradient
+from jtrust.bilevel import Fit, Solver, Status
 from jtrust.bilevel.problem import PyTree
 from jtrust.debugging.postconditions import Postcondition
-from jtrust.debugging.training import TRAINING, Pipeline, refit, training_outputs, untrained
+from jtrust.debugging.training import Pipeline, refit, training_outputs, untrained
 from jtrust.errors import NotConvergedError
 from jtrust.models import Model
 
@@ -30,6 +29,7 @@ def require_converged(status: Any, fit_residual: Any = None, solve_residual: Any
 class Check(NamedTuple):
     fit: Fit
     excess: Any
+    penalty: float
     outputs: jax.Array
 
     @property
@@ -38,22 +38,9 @@ class Check(NamedTuple):
 
 
 @jax.jit
-def _inspect(pipeline: Pipeline, postcondition: Postcondition, theta: PyTree) -> tuple[jax.Array, jax.Array]:
-    return postcondition.excess(Model(pipeline.learner, theta)), training_outputs(theta, pipeline)
-
-
-@jax.jit
-def lambda_slope(
-    pipeline: Pipeline, postcondition: Postcondition, fit: Fit, solver: Solver, exact: Any
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """The derivative in `log(lam)` of the worst excess (if `exact`) or of the penalty, with residual and status."""
-
-    def outer(theta: PyTree, _: Pipeline) -> jax.Array:
-        model = Model(pipeline.learner, theta)
-        return jnp.where(exact, jnp.max(postcondition.excess(model)), postcondition.penalty(model))
-
-    result = hypergradient(TRAINING, outer, pipeline, fit, solver)
-    return result.gradient.lam * pipeline.lam, result.solve_residual, result.status
+def _inspect(pipeline: Pipeline, postcondition: Postcondition, theta: PyTree) -> tuple[jax.Array, ...]:
+    model = Model(pipeline.learner, theta)
+    return postcondition.excess(model), postcondition.penalty(model), training_outputs(theta, pipeline)
 
 
 class Retrainer:
@@ -75,5 +62,5 @@ class Retrainer:
         require_converged(Status.OK if fit.converged else Status.FIT_NOT_CONVERGED, fit.residual)
         if pipeline.learner.convex:
             self.start = fit
-        excess, outputs = _inspect(pipeline, self.postcondition, fit.theta)
-        return Check(fit, np.asarray(excess), outputs)
+        excess, penalty, outputs = _inspect(pipeline, self.postcondition, fit.theta)
+        return Check(fit, np.asarray(excess), float(penalty), outputs)

@@ -12,7 +12,7 @@ from jtrust.models.learner import Learner, squared_error
 Theta = dict[str, jax.Array]
 
 # The preconditioner's Hessian comes from a sample of rows once it would cost more multiplications than this.
-HESSIAN_MULTIPLICATIONS = 1e9
+HESSIAN_MULTIPLICATIONS = 4e8
 
 
 def _init(features: jax.Array, targets: jax.Array) -> Theta:

@@ -12,8 +12,20 @@ from jtrust.models.learner import Learner, PyTree, cross_entropy, squared_error
 ACTIVATIONS = {"tanh": jnp.tanh, "relu": nn.relu, "gelu": nn.gelu}
 
 
+def _dropout_mask(key: jax.Array, like: jax.Array, rate: float) -> jax.Array:
+    """From one random byte per unit rather than four, as drawing them is most of the cost. The rate is in 256ths."""
+    words = jax.random.bits(key, (-(-like.size // 4),), jnp.uint32)
+    draws = jax.lax.bitcast_convert_type(words, jnp.uint8).ravel()[: like.size].reshape(like.shape)
+    dropped = min(round(256 * rate), 255)
+    return jax.lax.optimization_barrier(jnp.where(draws >= dropped, 256 / (256 - dropped), 0).astype(like.dtype))
+
+
 class MLP(nn.Module):
-    """Two classes share one logit. `classes=1` gives one output, for regression."""
+    """Two classes share one logit, and `classes=1` gives one output, for regression.
+
+    Activations are (units, rows). Under `vmap` over the weights, the first layers of all members are then one wide
+    product with the shared batch, and nothing needs transposing, forwards or backwards.
+    """
 
     classes: int
     hidden: tuple[int, ...] = (150,)
@@ -22,12 +34,18 @@ class MLP(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array, train: bool = False) -> jax.Array:
-        for width in self.hidden:
-            x = ACTIVATIONS[self.activation](nn.Dense(width)(x))
-            x = nn.Dropout(self.dropout, deterministic=not train)(x)
-        if self.classes == 2:
-            return jnp.pad(nn.Dense(1)(x), ((0, 0), (1, 0)))
-        return nn.Dense(self.classes)(x)
+        first, *later = (*self.hidden, 1 if self.classes == 2 else self.classes)
+        initial = nn.initializers.lecun_normal(in_axis=-1, out_axis=-2)
+        # The first bias is the weight of a constant input, so its gradient comes with the product.
+        x = self.param("weights_0", initial, (first, x.shape[1] + 1)) @ jnp.pad(
+            x.T, ((1, 0), (0, 0)), constant_values=1
+        )
+        for at, width in enumerate(later, 1):
+            x = ACTIVATIONS[self.activation](x)
+            x = x * _dropout_mask(self.make_rng("dropout"), x, self.dropout) if train and self.dropout else x
+            weights = self.param(f"weights_{at}", initial, (width, len(x)))
+            x = weights @ x + self.param(f"bias_{at}", nn.initializers.zeros, (width, 1))
+        return jnp.pad(x.T, ((0, 0), (1, 0))) if self.classes == 2 else x.T
 
 
 def unchanged(constants: PyTree, x: jax.Array) -> jax.Array:
