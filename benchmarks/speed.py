@@ -67,7 +67,7 @@ def sweep():
     )
 
     def pure():
-        members = train_sweep(recipe, Schedule(5), data, Strength(alphas, 0 * alphas))
+        members = train_sweep(recipe, Schedule(5, sweep_peers.RATE), data, Strength(alphas, 0 * alphas))
         logits = member_logits(recipe, jax.tree.map(lambda leaf: leaf[0], members.best), {}, test[0])
         return f"accuracy {np.mean(np.argmax(logits, axis=-1) == test[1]):.4f}"
 
@@ -78,9 +78,8 @@ def sweep():
     print(f"  => {torch / ours:.1f} times PyTorch, {vmapped / ours:.2f} times plain vmap")
     options = ["data=adult", "method=eq3", "model=paper", f"alphas={alphas.tolist()}", "epochs=100"]
     ours = timed("16 alphas, 100 epochs: jtrust subsume", command("subsume", *options), 1)
-    print(
-        f"  => {timed('  plain vmap, whole process', process('benchmarks.sweep_peers', 100), 0) / ours:.2f} times plain vmap"
-    )
+    theirs = timed("  plain vmap, whole process", process("benchmarks.sweep_peers", 100), 1)
+    print(f"  => {theirs / ours:.2f} times plain vmap")
 
 
 def path():

@@ -10,7 +10,7 @@ import numpy as np
 from jtrust.data.public import adult
 
 ALPHAS = np.concatenate([[0], np.geomspace(0.25, 20, 15)]).astype(np.float32)
-HIDDEN, BATCH, RATE = 150, 256, 0.01
+HIDDEN, BATCH, RATE = 150, 256, 0.03
 
 
 def adult_arrays():

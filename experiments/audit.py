@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from jtrust.api.audit import audit
 from jtrust.experiments.job import call, entry_point
+
+from jtrust.api.audit import audit
 
 main = entry_point("audit", partial(call, audit))

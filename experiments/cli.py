@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
+from jtrust.experiments.commands import COMMANDS, command_help, overview
+
 from jtrust import __version__
 from jtrust.errors import InputError, JtrustError, exit_status, require, suggestion
-from jtrust.experiments.commands import COMMANDS, command_help, overview
 
 HELP = {"-h", "--help", "help"}
 
@@ -22,9 +23,8 @@ def _run(command: str, arguments: list[str]) -> None:
         import_module("jtrust.experiments.multirun").collect_and_report(arguments[0])
     else:
         from hydra.errors import HydraException
-        from omegaconf.errors import OmegaConfBaseException
-
         from jtrust.experiments.overrides import explain_refusal, hydra_arguments
+        from omegaconf.errors import OmegaConfBaseException
 
         # Otherwise Hydra prints its own errors, some of them as tracebacks.
         os.environ["HYDRA_FULL_ERROR"] = "1"

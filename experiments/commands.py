@@ -105,4 +105,5 @@ def command_help(name: str) -> str:
     command = COMMANDS[name]
     options = "\n".join(f"  {line}" for line in command.options.splitlines())
     shared = "\n\nAlso out=DIR, device=, precision=, --multirun. --cfg job shows every option." * (name != "collect")
-    return f"jtrust {name}: {command.purpose}\n\nExample:\n  jtrust {name} {command.example}\n\nOptions:\n{options}{shared}"
+    example = f"Example:\n  jtrust {name} {command.example}"
+    return f"jtrust {name}: {command.purpose}\n\n{example}\n\nOptions:\n{options}{shared}"

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from jtrust.api.review import correct
 from jtrust.experiments.job import call, entry_point
+
+from jtrust.api.review import correct
 
 main = entry_point("correct", partial(call, correct))

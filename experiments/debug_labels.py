@@ -1,7 +1,8 @@
 """`jtrust debug-labels`."""
 
-from jtrust.api.debug_labels import debug_labels
 from jtrust.experiments.debug_options import debug_settings
 from jtrust.experiments.job import call, entry_point
+
+from jtrust.api.debug_labels import debug_labels
 
 main = entry_point("debug-labels", lambda options: call(debug_labels, options, **debug_settings(options)))

@@ -1,9 +1,10 @@
 """`jtrust debug-lambda`."""
 
-from jtrust.api.debug_lambda import debug_lambda
-from jtrust.api.result import Result
 from jtrust.experiments.debug_options import debug_settings
 from jtrust.experiments.job import Options, call, entry_point
+
+from jtrust.api.debug_lambda import debug_lambda
+from jtrust.api.result import Result
 
 
 def run(options: Options) -> Result:

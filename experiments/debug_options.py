@@ -1,9 +1,10 @@
 """The config groups that both debugging commands have, as settings objects."""
 
+from jtrust.experiments.job import Options, settings_of
+
 from jtrust.api.conditions import POSTCONDITIONS
 from jtrust.api.learners import LEARNERS
 from jtrust.bilevel import Solver
-from jtrust.experiments.job import Options, settings_of
 
 
 def debug_settings(options: Options) -> Options:

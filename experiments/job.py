@@ -1,4 +1,4 @@
-"""What every Hydra job does around its call to the API. It runs in the launcher's worker, where settings must be made."""
+"""What every Hydra job does around its call to the API. It runs in the launcher's worker, where settings last."""
 
 import inspect
 import os
@@ -12,12 +12,12 @@ import hydra
 import platformdirs
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
+from jtrust.experiments.cli import reporting_errors
+from jtrust.experiments.overrides import CONFIG_DIR, TEXT
 from omegaconf import DictConfig, OmegaConf
 
 from jtrust import __version__
 from jtrust.errors import InputError, JtrustError, exit_status, require, require_choice
-from jtrust.experiments.cli import reporting_errors
-from jtrust.experiments.overrides import CONFIG_DIR, TEXT
 
 if TYPE_CHECKING:
     from jtrust.api.result import Result
@@ -52,7 +52,7 @@ def _start_jax(cluster: Options) -> bool:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
 
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("jtrust") / "programs"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         jax.config.update("jax_compilation_cache_max_size", COMPILED_PROGRAM_BYTES)
@@ -85,7 +85,7 @@ def _run_job(command: str, job: Callable[[Options], "Result"], config: DictConfi
     )
     options: Any = OmegaConf.to_container(config, resolve=True)
     options["out"] = str(out)
-    record = {"config": dict(options), "input_stamps": _input_stamps(options)}
+    record: Options = {"config": dict(options), "input_stamps": _input_stamps(options)}
     last = read_summary(out)
     same = all(last.get(key) == value for key, value in record.items()) and last["versions"]["jtrust"] == __version__
     if multirun and same and "error" not in last and all((out / file).exists() for file in last["files"]):

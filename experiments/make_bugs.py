@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from jtrust.api.bug_cases import make_bugs
 from jtrust.experiments.job import call, entry_point
+
+from jtrust.api.bug_cases import make_bugs
 
 main = entry_point("make-bugs", partial(call, make_bugs))

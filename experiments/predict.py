@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from jtrust.api.predictor import predict
 from jtrust.experiments.job import call, entry_point
+
+from jtrust.api.predictor import predict
 
 main = entry_point("predict", partial(call, predict))

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from jtrust.api.bug_cases import score_bugs
 from jtrust.experiments.job import call, entry_point
+
+from jtrust.api.bug_cases import score_bugs
 
 main = entry_point("score-bugs", partial(call, score_bugs))

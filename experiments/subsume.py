@@ -3,10 +3,11 @@
 import shutil
 from pathlib import Path
 
+from jtrust.experiments.job import Options, call, entry_point, settings_of
+
 from jtrust.api.complex_models import MODELS
 from jtrust.api.result import Result
 from jtrust.api.subsume import subsume
-from jtrust.experiments.job import Options, call, entry_point, settings_of
 
 
 def run(options: Options) -> Result:

@@ -6,7 +6,6 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-
 from jtrust.experiments.cli import main
 
 ROOT = Path(__file__).parent.parent

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from hydra import compose, initialize_config_dir
+from jtrust.experiments.commands import COMMANDS
+from jtrust.experiments.overrides import CONFIG_DIR
 from omegaconf import OmegaConf
 
 import jtrust
@@ -14,8 +16,6 @@ from jtrust.api import predictor, result
 from jtrust.api.complex_models import MODELS
 from jtrust.api.conditions import POSTCONDITIONS
 from jtrust.api.learners import LEARNERS
-from jtrust.experiments.commands import COMMANDS
-from jtrust.experiments.overrides import CONFIG_DIR
 from tests.conftest import blobs, loans
 
 

@@ -178,7 +178,7 @@ def test_a_large_kernel_problem_holds_no_square_array():
         return evaluate(problem, targets, untrained(pipeline))
 
     program = str(jax.make_jaxpr(hypergradient)(x, x))
-    assert "5000,50]" in program
+    assert "50,5000]" in program
     assert "5000,5000" not in program
 
 

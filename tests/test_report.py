@@ -45,8 +45,8 @@ def test_a_browser_sorts_the_table_and_runs_no_cell(run, tmp_path):
     click = """<script>const table = [...document.querySelectorAll("table")].at(-1); table.querySelector("th").click();
     document.body.textContent = "sorted:" + [...table.tBodies[0].rows].map(row => row.cells[0].textContent);</script>"""
     (tmp_path / "page.html").write_text((run[1] / "report.html").read_text().replace("</body>", click + "</body>"))
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-    flags += " --disable-sync --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
     arguments = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "page.html").as_uri()]
     page = subprocess.run(arguments, capture_output=True, text=True, timeout=60, check=True).stdout
     assert "sorted:" + ",".join(map(str, range(126))) in page

@@ -56,6 +56,7 @@ VARIANTS = {
     "empty rows": TEXT.replace("yes\n", "yes\n\n,,,\n"),
     "trailing separators": TEXT.replace("\n", ",\n"),
     "case and spaces": TEXT.replace("label", " Label ").replace("05,NA", "05, na ").replace("1.5,Oslo", "1.5,OSLO "),
+    "final dot": TEXT.replace("04,yes", "04,yes."),
     "words for missing": CLEAN.to_csv(index=False, na_rep="N/A"),
     "day first": CLEAN.to_csv(index=False, date_format="%d/%m/%Y"),
     "month first": CLEAN.to_csv(index=False, date_format="%m/%d/%Y"),
@@ -77,7 +78,9 @@ def test_the_clean_frame_is_read_rightly():
 
 def test_parquet_xlsx_and_polars(tmp_path):
     CLEAN.to_parquet(tmp_path / "t.parquet")
-    CLEAN.to_excel(tmp_path / "t.xlsx", index=False, startrow=2)
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"Read me": ["Notes"]}).to_excel(book, sheet_name="Notes", index=False)
+        CLEAN.to_excel(book, index=False, startrow=2, na_rep="#DIV/0!")
     for source in (tmp_path / "t.parquet", tmp_path / "t.xlsx", pl.from_pandas(CLEAN)):
         assert understood(source) == understood(CLEAN)
 

@@ -13,9 +13,9 @@ import pandas as pd
 from sklearn.metrics import average_precision_score
 
 from jtrust.api import checks
+from jtrust.api.conditions import Lipschitz
 from jtrust.api.debug_labels import TOYS, debug_labels
 from jtrust.api.debug_lambda import debug_lambda
-from jtrust.api.conditions import Lipschitz
 from jtrust.api.learners import LEARNERS
 from jtrust.api.rankings import METHODS
 from jtrust.api.result import Result, drawn_by, input_files

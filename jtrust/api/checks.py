@@ -40,7 +40,9 @@ def switch(option: str, value: Any) -> None:
 
 def as_list(option: str, values: Any) -> list:
     """One value or several, without repeats."""
-    items = [values] if isinstance(values, str) or not np.iterable(values) else list(itertools.islice(values, 10**5))
+    items: list = (
+        [values] if isinstance(values, str) or not np.iterable(values) else list(itertools.islice(values, 10**5))
+    )
     items = [item.item() if getattr(item, "shape", None) == () else item for item in items]
     require(items and all(np.isscalar(item) for item in items), f"{option} must be a list of numbers, like [1,2].")
     return list(dict.fromkeys(items))

@@ -42,7 +42,7 @@ class Paper:
     hidden: tuple[int, ...] | None = None
     activation: str = "tanh"
     dropout: float | None = None
-    learning_rate: float = 0.01
+    learning_rate: float = 0.03
     weight_decay: float = 0.0
 
 
@@ -118,7 +118,8 @@ class FittedNetwork:
     module: Any = field(default=None, metadata={"saved": False})
 
     def logits(self, inputs: Inputs) -> np.ndarray:
-        module = MLP(**self.layers | {"hidden": tuple(self.layers["hidden"])}) if self.layers else self.module
+        layers: Any = self.layers and self.layers | {"hidden": tuple(self.layers["hidden"])}
+        module = MLP(**layers) if layers else self.module
         require(module is not None, "This model needs your flax module. In Python: jtrust.load(path, model=...).")
         x = padded_matrix(inputs, self.width, jax.tree.leaves(self.params)[0].dtype)
         params = jax.tree.map(lambda leaf: leaf[None], self.params)

@@ -36,7 +36,7 @@ class Condition(NamedTuple):
 
 
 def _predictions(model: Model, x: np.ndarray) -> np.ndarray:
-    return np.asarray(model(x)).argmax(axis=1)  # type: ignore[arg-type]
+    return np.asarray(model(x)).argmax(axis=1)
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class UserModel(NamedTuple):
     def __call__(self, rows: Any) -> jax.Array:
         """Logits, or predicted values."""
         table = as_table(rows, "the postcondition's rows").named_if_array(list(self.data.encoding.kinds))
-        return self.model(self.data.encode(parse_features(table, self.data.encoding.kinds)))  # type: ignore[arg-type]
+        return self.model(self.data.encode(parse_features(table, self.data.encoding.kinds)))
 
     def probabilities(self, rows: Any) -> jax.Array:
         return jax.nn.softmax(self(rows))
@@ -183,7 +183,9 @@ def build_conditions(settings: list, data: DebugData, tolerance: float) -> list[
     conditions = [_trusted_items(data, tolerance)] if len(data.items.x) else []
     for one in settings:
         checks.positive("postcondition.weight", getattr(one, "weight", 1))
-        conditions.append(one.build(data) if isinstance(one, tuple(POSTCONDITIONS.values())) else _own(one, data))
+        conditions.append(
+            one.build(data) if isinstance(one, Lipschitz | RateGap | KeepsTrustedModel) else _own(one, data)
+        )
     return conditions
 
 

@@ -193,7 +193,7 @@ def load_debug_data(
     if sources.reviewed is not None:
         review = as_table(sources.reviewed, "reviewed", sources.read)
         verdicts = read_verdicts(
-            table, labels[0].frame.iloc[:, 0], review, sources.id_column, classes and classes.names
+            table, labels[0].frame.iloc[:, 0], review, sources.id_column, classes.names if classes else None
         )
         if len(verdicts):
             right = as_labels(replace(labels[0], frame=verdicts.to_frame(), source=review.source))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 
@@ -18,18 +17,13 @@ from jtrust.bilevel import Solver
 from jtrust.data.schema import NUMBER
 from jtrust.debugging.postconditions import all_of
 from jtrust.debugging.retrain import Check, Retrainer
-from jtrust.debugging.training import Pipeline
+from jtrust.debugging.training import Pipeline, stored_features
 from jtrust.errors import require
-from jtrust.models import Learner, Model
+from jtrust.models import Model
 
 # Far tighter than any ranking or check needs, and a few steps quicker than the solvers' own default.
 FLOAT64_TOLERANCES = {"fit_tolerance": 1e-7, "solve_tolerance": 1e-5}
 FLOAT32_TOLERANCES = {"fit_tolerance": 2e-4, "solve_tolerance": 2e-3}
-
-
-@jax.jit
-def _features(learner: Learner, x: jax.Array) -> jax.Array:
-    return learner.features(x)
 
 
 def _checked_solver(solver: Solver | None, dtype: Any) -> Solver:
@@ -39,7 +33,8 @@ def _checked_solver(solver: Solver | None, dtype: Any) -> Solver:
     checks.whole("solver.solve_steps", solver.solve_steps, least=0)
     for name, default in (FLOAT64_TOLERANCES if dtype == np.float64 else FLOAT32_TOLERANCES).items():
         checks.positive(f"solver.{name}", getattr(solver, name), optional=True)
-        solver = solver._replace(**{name: float(getattr(solver, name) or default)})  # type: ignore[arg-type]
+        tolerance: Any = float(getattr(solver, name) or default)
+        solver = solver._replace(**{name: tolerance})
     return solver
 
 
@@ -56,11 +51,11 @@ class Setup:
     def retrainer(self) -> Retrainer:
         """Trains on first use."""
         data, learner, dtype = self.data, self.built.learner, self.runtime.dtype
-        features, weights = (
-            _features(learner, self.runtime.spread_rows(data.x)),
+        stored, weights = (
+            stored_features(learner, self.runtime.spread_rows(data.x)),
             np.full(len(data.x), 1 / len(data.x), dtype),
         )
-        pipeline = Pipeline(learner, features, data.targets(data.labels), np.asarray(self.built.lam, dtype), weights)  # type: ignore[arg-type]
+        pipeline = Pipeline(learner, stored, data.targets(data.labels), np.asarray(self.built.lam, dtype), weights)
         parts = [condition.postcondition for condition in self.conditions]
         return Retrainer(pipeline, all_of(*parts), self.solver)
 
@@ -93,7 +88,7 @@ class Setup:
 
     def _outputs(self, check: Check, points: pd.DataFrame) -> np.ndarray:
         with running_on(self.runtime.devices[0].platform, np.dtype(self.runtime.dtype).name, wants_float64=False):
-            return np.asarray(self.model(check)(self.data.encode(points)))  # type: ignore[arg-type]
+            return np.asarray(self.model(check)(self.data.encode(points)))
 
     def before_and_after(self, after: Check | None, flagged: Any = (), in_repair: Any = ()) -> dict[str, Any]:
         """The figure, if the rows lie on a line or, for classes, in a plane."""

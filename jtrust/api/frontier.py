@@ -89,8 +89,9 @@ def evaluate_split(
     """Without a budget the choice maximises `accuracy - gain_b` on the validation rows, and has no certificate."""
     scores, models = _score(split, candidates, members)
     usable = {name: part for name, part in scores[~scores["diverged"]].groupby("split")}
-    choice, refusal, chosen = None, "Every network diverged. Lower model.learning_rate or the strengths.", None
+    choice, refusal = None, "Every network diverged. Lower model.learning_rate or the strengths."
     scores["selected"] = False
+    chosen: tuple[int, Certificate | None] | None = None
 
     def measured(name: str) -> Gains:
         return Gains(*usable[name][list(Gains._fields)].to_numpy().T)
@@ -100,7 +101,7 @@ def evaluate_split(
         chosen = int(np.argmax(np.where(usable["validation"]["listed"], merit, -np.inf))), None
     elif usable and budget is not None:
         test = (measured("validation"), measured("calibration"), len(split.rows["calibration"]), budget, level)
-        chosen = certify(*test)  # type: ignore[assignment]
+        chosen = certify(*test)
         refusal = "" if chosen else _refusal(*test)
     if chosen:
         row = usable["validation"].iloc[chosen[0]]

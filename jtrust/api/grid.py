@@ -65,7 +65,7 @@ class Grid:
     def _checkpoint(self, data: SeedData, strengths: Strength) -> Path | None:
         if self.checkpoints is None:
             return None
-        settings = repr((self.recipe._replace(embed=self.recipe.embed.__name__), self.schedule))  # type: ignore[arg-type]
+        settings = repr((self.recipe._asdict() | {"embed": self.recipe.embed.__name__}, self.schedule))
         return self.checkpoints / f"{digest(jax.tree.leaves((data, strengths)), settings)}.safetensors"
 
     def _train_chunk(self, data: SeedData, strengths: Strength, advance: Callable[[int], Any]) -> Members:

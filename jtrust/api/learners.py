@@ -1,5 +1,6 @@
 """The user's pipeline for the debugger: its settings, and the learner made from them."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -98,7 +99,7 @@ def _network(settings: Network, x: np.ndarray, outputs: int, seed: int) -> Learn
 
     hidden = checks.layer_widths("learner.hidden", settings.hidden)
     widths = (x.shape[1], *hidden, outputs)
-    within_limit("weights in one network", sum(a * b for a, b in zip(widths, widths[1:], strict=False)))
+    within_limit("weights in one network", sum(a * b for a, b in itertools.pairwise(widths)))
     return flax_learner(MLP(outputs, hidden), settings.regression, seed)
 
 
@@ -121,6 +122,6 @@ def build_learner(settings: LearnerSettings, x: np.ndarray, targets: np.ndarray,
     count = min(settings.landmarks or (len(x) if len(x) <= EXACT_KERNEL_ROWS else DEFAULT_LANDMARKS), len(x))
     within_limit("landmarks", count)
     within_limit("encoded cells (rows times encoded columns)", count * len(x), "Lower learner.landmarks.")
-    basis = (x[sample_rows(len(x), count, seed)], float(sigma))  # type: ignore[arg-type]
+    basis = (x[sample_rows(len(x), count, seed)], float(sigma or 1))
     learner = kernel_ridge(*basis) if settings.regression else kernel_logistic(*basis, intercept_penalty)
     return BuiltLearner(learner, lam, 0.0, description | {"sigma": sigma, "landmarks": count, "exact": count == len(x)})

@@ -57,7 +57,7 @@ class Rankings:
         pipeline = retrainer.pipeline
         if damping:
             pipeline = pipeline._replace(learner=damped(pipeline.learner, retrainer.recorded.fit.theta, damping))
-        return LabelProblem(pipeline, retrainer.postcondition, 1.0, ~self.data.checked, retrainer.solver)  # type: ignore[arg-type]
+        return LabelProblem(pipeline, retrainer.postcondition, 1.0, ~self.data.checked, retrainer.solver)
 
     def _start(self, problem: LabelProblem) -> Point:
         start = evaluate(problem, problem.pipeline.targets, self.setup.retrainer.recorded.fit)
@@ -84,14 +84,14 @@ class Rankings:
         require_converged_round(path)
         order, suggested = to_host(path_order(pipeline, path)), self.labels.copy()
         for delta in followed.deltas:
-            moved = flagged(pipeline, delta)  # type: ignore[arg-type]
+            moved = flagged(pipeline, delta)
             suggested = np.where(moved, self.data.labels_of(delta), suggested)
         within_budget = np.isin(np.arange(len(order)), order[: self.budget])
         return Ranking(order, suggested, np.isfinite(path.first_round) & within_budget, {"path": followed.summary()})
 
     @property
     def beliefs(self) -> Beliefs | None:
-        return self._beliefs and self._beliefs.result()
+        return self._beliefs.result() if self._beliefs else None
 
     def auto(self) -> Ranking:
         # The beliefs know only classes and trusted items. The path knows every postcondition.
@@ -134,7 +134,7 @@ class Rankings:
         )
         for count in flips:
             checks.whole("flips", count, least=0)
-        features = to_host(pipeline.features)[: len(data.x)], to_host(pipeline.learner.features(items.x))
+        features = to_host(pipeline).features[: len(data.x)], to_host(pipeline.learner.features(items.x))
         scores, rivals = baselines.label_noise_detection(features[0], self.labels, features[1], items.labels, flips)
         return self._top(scores, rivals, np.isin(np.arange(len(scores)), by_score(scores)[: np.sum(flips)]))
 

@@ -85,7 +85,7 @@ class Result:
         """Write the run folder that the command would: tables, plots, `report.html` and `summary.json`."""
         from jtrust.reporting.report import write_report
 
-        summary = self.summary | {
+        summary: dict[str, Any] = self.summary | {
             "answer": self.answer,
             "main_table": f"{next(iter(self.tables))}.csv",
             "versions": versions(),

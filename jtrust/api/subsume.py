@@ -134,8 +134,9 @@ def subsume(
         require(table.find(trusted_column) != labels.frame.columns[0], "trusted_column and label are the same column.")
     if group is not None:
         table.find(group)
-    left_out = [label if isinstance(label, str | int) else None, trusted_column, id_column, *as_names(ignore)]
-    kinds = infer_kinds(table, left_out + (model.columns(classes.names) if isinstance(model, Probabilities) else []))
+    left_out: list = [label if isinstance(label, str | int) else None, trusted_column, id_column, *as_names(ignore)]
+    left_out += model.columns(classes.names) if isinstance(model, Probabilities) else []
+    kinds = infer_kinds(table, left_out)
     trusted = _trusted_model(trusted, trusted_column, trusted_rule, list(kinds))
     task = Task(table, parse_features(table, kinds), kinds, classes, classes.codes(labels), trusted, trusted_depth)
     all_rows = [split_rows(len(table), seed, test_fraction, budgeted) for seed in seeds]

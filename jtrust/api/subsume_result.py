@@ -76,8 +76,8 @@ def _verdict(model: SubsumingModel, measured: pd.Series, part: str) -> list[str]
     needs = "It needs the trusted model when predicting." if model.shift else "It stands alone."
     if certificate := model.certificate:
         guarantee = (
-            f"Certified: gain_b is at most {certificate.max_gain_b:.2%}, at the {certificate.level * 100:g}% level. It lost "
-            f"{certificate.lost:,} of {certificate.rows:,} calibration rows."
+            f"Certified: gain_b is at most {certificate.max_gain_b:.2%}, at the {certificate.level * 100:g}% level. "
+            f"It lost {certificate.lost:,} of {certificate.rows:,} calibration rows."
         )
     else:
         guarantee = (

@@ -83,7 +83,8 @@ def _estimates(data: DebugData, beliefs: Beliefs) -> tuple[dict[str, Any], list[
         "suspect_subgroups": subgroups,
     }
     answer = [
-        f"About {wrong.sum():,.0f} of {len(confidence):,} labels are wrong; {np.sum(confidence > 0.5):,} rows have confidence above 50%."
+        f"About {wrong.sum():,.0f} of {len(confidence):,} labels are wrong; "
+        f"{np.sum(confidence > 0.5):,} rows have confidence above 50%."
     ]
     answer += [f"The labels seem to follow a rule of their own where {rule}." for rule in subgroups]
     return summary, answer, pd.DataFrame({"label": names, "rows": rows, "estimated_wrong": wrong.round(1)})

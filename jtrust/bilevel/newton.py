@@ -65,6 +65,8 @@ def minimise(problem: InnerProblem, params: PyTree, start: Fit, solver: Solver) 
         newton = conjugate_gradient(lambda vector: linearised(vector)[1], precondition, -gradient, target, limit)
         direction = jnp.where(jnp.any(newton.solution != 0), newton.solution, downhill)
         slope = inner(gradient, direction)
+        # A short Newton step that follows good progress needs no line search, which costs a pass over the rows.
+        surely_fine = newton.positive & (-slope < 1e-4 * scale**2) & ((residual < fit.residual / 2) | (fit.steps == 0))
 
         def backtrack(search: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
             length = 0.5 ** search[0].astype(flat.dtype)
@@ -75,7 +77,7 @@ def minimise(problem: InnerProblem, params: PyTree, start: Fit, solver: Solver) 
         halvings, accepted = jax.lax.while_loop(
             lambda search: moving & ~search[1] & (search[0] < MAX_HALVINGS),
             backtrack,
-            (jnp.int32(0), jnp.bool_(False)),
+            (jnp.int32(0), moving & surely_fine),
         )
         point = jnp.where(accepted, point + 0.5 ** halvings.astype(flat.dtype) * direction, point)
         stale = (newton.steps > STALE_AFTER_CG_STEPS) | (halvings > 0) | (residual > 0.3)

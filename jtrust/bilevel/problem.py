@@ -32,9 +32,9 @@ class InnerProblem(NamedTuple):
 class Solver(NamedTuple):
     """Stopping rules. Tolerances are relative; `None` means 1e-9 in float64 and 2e-4 in float32."""
 
-    fit_tolerance: float | None = None
+    fit_tolerance: Any = None
     fit_steps: int = 500
-    solve_tolerance: float | None = None
+    solve_tolerance: Any = None
     solve_steps: int = 2000
 
 

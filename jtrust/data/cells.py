@@ -26,14 +26,14 @@ SIGNED_NUMBER = r"\s*[+-][\d.,]+(?:[eE][+-]?\d+)?%?\s*"
 
 
 def name_key(value: object) -> str:
-    """Equal for names that differ only in case or surrounding space, and for `1`, `1.0` and `"1"`."""
+    """Equal for names that differ only in case, surrounding space or a final dot, and for `1`, `1.0` and `"1"`."""
     if value is None or value is pd.NA or value != value:
         return ""
-    text = unicodedata.normalize("NFC", str(value)).replace("\u200b", "").replace("\ufeff", "").strip().casefold()
+    text = unicodedata.normalize("NFKC", str(value)).replace("\u200b", "").replace("\ufeff", "").strip().casefold()
     if PLAIN_NUMBER.fullmatch(text):
         # Only an all-zero fraction goes: versions 1.1 and 1.10 are different names.
         return re.sub(r"[.,]0+$", "", text).removeprefix("+").replace(",", ".")
-    return text
+    return text.removesuffix(".") or text
 
 
 def name_keys(values: pd.Series) -> pd.Categorical:

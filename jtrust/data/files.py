@@ -111,10 +111,12 @@ def _read_workbook(path: Path, reading: Reading) -> Contents:
     sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl")
     filled = [name for name, grid in sheets.items() if grid.size]
     require(filled, "it is empty")
-    require(reading.sheet or len(filled) == 1, f"it has several sheets ({', '.join(filled)}). Set read.sheet")
-    name = filled[0] if len(filled) == 1 else str(reading.sheet)
+    # A sheet of notes has a single column.
+    tables = [name for name in filled if min(sheets[name].shape) > 1] or filled
+    require(reading.sheet or len(tables) == 1, f"it has several sheets ({', '.join(tables)}). Set read.sheet")
+    name = str(reading.sheet) if reading.sheet and len(filled) > 1 else tables[0]
     require_choice("read.sheet", name, filled)
-    position = _header_position(sheets[name].head(HEAD_LINES).astype(str).to_numpy().tolist())
+    position = _header_position(sheets[name].head(HEAD_LINES).map(str).to_numpy().tolist())
     frame = _under_header(sheets[name], position)
     return Contents(frame.where(frame != "").infer_objects(), title_lines=position)
 

@@ -1,6 +1,7 @@
 """Public data sets: downloaded once and checksummed, or read as they are from the folder in `JTRUST_DATA`."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -54,13 +55,13 @@ def compas() -> pd.DataFrame:
     return pd.read_csv(fetch(COMPAS_FILE), usecols=columns)[columns].rename(columns={"two_year_recid": "label"})
 
 
-DATA_SETS = {"synthetic": four_gaussians, "compas": compas, "adult": adult}
+DATA_SETS: dict[str, Callable[[], pd.DataFrame]] = {"synthetic": four_gaussians, "compas": compas, "adult": adult}
 
 
 def data_set(name: str) -> pd.DataFrame:
     """A built-in table, with its labels in the column `label`."""
     require_choice("data", name, DATA_SETS)
     try:
-        return DATA_SETS[name]()  # type: ignore[operator]
+        return DATA_SETS[name]()
     except (pd.errors.ParserError, ValueError) as error:
         raise InputError(f"Cannot load data={name}. {error}") from error

@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from jtrust.bilevel.problem import Solver, tolerance_for
 from jtrust.debugging.relaxation import (
     Descent,
     LabelProblem,
     Point,
-    repeat_while,
     moved_mass,
     objective,
     pull,
+    repeat_while,
     solve_relaxation,
 )
 from jtrust.debugging.training import Pipeline
@@ -21,12 +22,17 @@ MAX_ROUNDS = 48
 
 
 class PathSettings(NamedTuple):
-    """The path ends once the flags exceed `budget`, or `rounds` halvings of gamma after the first flag."""
+    """The path ends once the flags exceed `budget`, or `rounds` halvings of gamma after the first flag.
+
+    A large gamma needs only rough gradients. So the linear solves of the first round may stop at `rough_start`, and
+    its fits at a hundredth of that. Both halve with gamma until they reach the solver's own tolerances.
+    """
 
     budget: Any = 100
     rounds: Any = 12
     tolerance: Any = 0.02
     steps_per_round: Any = 1000
+    rough_start: Any = 2e-3
 
 
 class History(NamedTuple):
@@ -57,7 +63,7 @@ class LabelPath(NamedTuple):
     status: jax.Array
 
 
-def flagged(pipeline: Pipeline, delta: jax.Array) -> jax.Array:
+def flagged(pipeline: Pipeline, delta: Any) -> jax.Array:
     if pipeline.learner.regression:
         return delta[:, 0] != pipeline.targets[:, 0]
     return jnp.argmax(delta, axis=1) != jnp.argmax(pipeline.targets, axis=1)
@@ -80,8 +86,22 @@ def path_continues(path: LabelPath, settings: PathSettings) -> jax.Array:
     return within_limits & within_budget & (path.gamma > 0) & (path.status == 0) & ~path.cut_short
 
 
+def _solver_for_round(solver: Solver, path: LabelPath, settings: PathSettings) -> Solver:
+    traced, dtype = isinstance(path.rounds, jax.core.Tracer), path.gamma.dtype
+    # Python floats stay Python floats, since another type would compile the fit again.
+    rough, larger = (
+        settings.rough_start * 0.5 ** (path.rounds if traced else int(path.rounds)),
+        jnp.maximum if traced else max,
+    )
+    return solver._replace(
+        fit_tolerance=larger(tolerance_for(solver.fit_tolerance, dtype), rough / 100),
+        solve_tolerance=larger(tolerance_for(solver.solve_tolerance, dtype), rough),
+    )
+
+
 def halve_gamma(problem: LabelProblem, path: LabelPath, settings: PathSettings) -> LabelPath:
     """One more round."""
+    problem = problem._replace(solver=_solver_for_round(problem.solver, path, settings))
     descent = solve_relaxation(problem, path.point, path.gamma / 2, settings.tolerance, settings.steps_per_round)
     return _with_round(problem.pipeline, path, descent, settings)
 

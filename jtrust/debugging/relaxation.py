@@ -17,6 +17,7 @@ from jtrust.bilevel import Fit, Solver
 from jtrust.debugging.postconditions import Postcondition
 from jtrust.debugging.sensitivity import Terms, sensitivity
 from jtrust.debugging.training import Pipeline, refit
+from jtrust.models.learner import Array
 
 LINE_SEARCH_MEMORY = 8
 
@@ -27,22 +28,22 @@ class LabelProblem(NamedTuple):
     pipeline: Pipeline
     postcondition: Postcondition
     consistency: Any
-    movable: jax.Array
+    movable: Array
     solver: Solver
 
 
 class Point(NamedTuple):
     """The smooth part of the objective at `delta`."""
 
-    delta: jax.Array
-    value: jax.Array
-    gradient: jax.Array
+    delta: Array
+    value: Array
+    gradient: Array
     fit: Fit
-    solve_residual: jax.Array
-    status: jax.Array
+    solve_residual: Array
+    status: Array
 
 
-def evaluate(problem: LabelProblem, delta: jax.Array, start: Fit) -> Point:
+def evaluate(problem: LabelProblem, delta: Array, start: Fit) -> Point:
     pipeline = problem.pipeline._replace(targets=delta)
     fit = refit(pipeline, start, problem.solver)
     found = sensitivity(pipeline, problem.postcondition, Terms(consistency=problem.consistency), fit, problem.solver)
@@ -94,12 +95,12 @@ class Descent(NamedTuple):
     """`proposal` is the next `delta` to evaluate. `residual` is the root mean square proximal step per moved row."""
 
     point: Point
-    proposal: jax.Array
-    step: jax.Array
-    recent: jax.Array
-    residual: jax.Array
-    evaluations: jax.Array
-    status: jax.Array
+    proposal: Array
+    step: Array
+    recent: Array
+    residual: Array
+    evaluations: Array
+    status: Array
 
 
 @jax.jit
@@ -141,7 +142,7 @@ def _unfinished(state: Descent, tolerance: Any, max_steps: Any) -> jax.Array:
 
 def solve_relaxation(problem: LabelProblem, start: Point, gamma: jax.Array, tolerance: Any, max_steps: Any) -> Descent:
     recent = np.full(LINE_SEARCH_MEMORY, -np.inf, start.value.dtype)
-    before = Descent(start, start.delta, gamma, recent, gamma, np.int32(-1), start.status)  # type: ignore[arg-type]
+    before = Descent(start, start.delta, gamma, recent, gamma, np.int32(-1), start.status)
     return repeat_while(
         lambda state: _unfinished(state, tolerance, max_steps),
         lambda state: _advance(problem, gamma, state, evaluate(problem, state.proposal, state.point.fit)),

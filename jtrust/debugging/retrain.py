@@ -54,7 +54,8 @@ class Retrainer:
     def changed(self, targets: Any = None, lam: Any = None) -> Pipeline:
         changes = {name: value for name, value in [("targets", targets), ("lam", lam)] if value is not None}
         dtype = self.pipeline.lam.dtype
-        return self.pipeline._replace(**{name: np.asarray(value, dtype) for name, value in changes.items()})
+        arrays: dict[str, Any] = {name: np.asarray(value, dtype) for name, value in changes.items()}
+        return self.pipeline._replace(**arrays)
 
     def check(self, targets: Any = None, lam: Any = None) -> Check:
         pipeline = self.changed(targets, lam)

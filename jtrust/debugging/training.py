@@ -10,6 +10,7 @@ from jtrust.bilevel import Fit, InnerProblem, Solver, cold_start, implicit_solut
 from jtrust.bilevel.linear_solve import dense_preconditioner, no_preconditioner
 from jtrust.bilevel.problem import PyTree
 from jtrust.models import Learner, Model
+from jtrust.models.learner import Array
 
 # Learners without a preconditioner get their whole Hessian while rows * parameters^2 stays below this.
 DENSE_HESSIAN_MULTIPLICATIONS = 2e8
@@ -18,23 +19,32 @@ DENSE_HESSIAN_MULTIPLICATIONS = 2e8
 class Pipeline(NamedTuple):
     """Everything that determines the trained model.
 
-    `weights` are the rows' shares of the loss, normally `1 / n`. `features` may end in padding rows, which lets it
-    be split evenly over devices.
+    `weights` are the rows' shares of the loss, normally `1 / n`. `stored` comes from `stored_features`, and may end
+    in padding rows, which lets it be split evenly over devices.
     """
 
     learner: Learner
-    features: jax.Array
-    targets: jax.Array
-    lam: jax.Array
-    weights: jax.Array
+    stored: Array
+    targets: Array
+    lam: Array
+    weights: Array
+
+    @property
+    def features(self) -> jax.Array:
+        return self.stored.T if self.learner.by_column else self.stored
+
+
+@jax.jit
+def stored_features(learner: Learner, x: Any) -> jax.Array:
+    return learner.features(x).T if learner.by_column else learner.features(x)
 
 
 def make_pipeline(learner: Learner, x: Any, targets: Any, lam: Any, weights: Any = None) -> Pipeline:
     """`targets` is `(n, classes)` with rows on the simplex, or `(n, 1)` for regression."""
-    features = learner.features(jnp.asarray(x))
+    stored = stored_features(learner, jnp.asarray(x))
     weights = jnp.ones(len(targets)) if weights is None else weights
-    targets, lam, weights = (jnp.asarray(value, features.dtype) for value in (targets, lam, weights))
-    return Pipeline(learner, features, targets, lam, weights / len(targets))
+    targets, lam, weights = (jnp.asarray(value, stored.dtype) for value in (targets, lam, weights))
+    return Pipeline(learner, stored, targets, lam, weights / len(targets))
 
 
 def training_outputs(theta: PyTree, pipeline: Pipeline) -> jax.Array:
@@ -78,8 +88,8 @@ def refit(pipeline: Pipeline, start: Fit, solver: Solver) -> Fit:
 
 class Trained(NamedTuple):
     model: Model
-    residual: jax.Array
-    converged: jax.Array
+    residual: Array
+    converged: Array
 
     @property
     def theta(self) -> PyTree:

@@ -1,6 +1,7 @@
 """Bin edges for the piecewise-linear embedding of numeric columns."""
 
 import heapq
+import itertools
 
 import numpy as np
 
@@ -50,11 +51,11 @@ def _edges(values: np.ndarray, labels: np.ndarray, classes: int, most: int) -> n
 def fit_bins(x: np.ndarray, labels: np.ndarray, classes: int, numeric: np.ndarray, most: int) -> dict[str, np.ndarray]:
     """The constants of `with_bins`. A column gets bins only where the labels change along it."""
     ramps = []
-    for column in np.flatnonzero(numeric):
+    for column in np.flatnonzero(numeric) if most else []:
         values = np.ascontiguousarray(x[:, column])
         edges = _edges(values, labels, classes, most)
         sample = values[:: len(values) // 5000 + 1]
-        for start, stop in zip(edges[:-1], edges[1:], strict=True) if len(edges) > 2 else []:
+        for start, stop in itertools.pairwise(edges) if len(edges) > 2 else []:
             centre = np.clip((sample - start) / (stop - start), 0, 1).mean()
             ramps.append((column, start, 1 / (stop - start), centre, 1.0))
     columns, *rest = np.array(ramps).reshape(-1, 5).T

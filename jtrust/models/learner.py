@@ -9,6 +9,8 @@ import jax.numpy as jnp
 from jax.tree_util import Partial
 
 PyTree = Any
+# In records that hold NumPy arrays on the host and JAX arrays under `jit`.
+Array = Any
 
 
 def cross_entropy(logits: jax.Array, targets: jax.Array) -> jax.Array:
@@ -57,6 +59,7 @@ class Learner(FunctionRecord):
         proximal: an extra term of the objective; see `damped`.
         regression: whether targets are real values rather than class distributions.
         convex: whether a warm start reaches the same solution as `init` does.
+        by_column: whether `apply` multiplies by `features.T`, which is then how they are stored.
     """
 
     init: Callable
@@ -69,6 +72,7 @@ class Learner(FunctionRecord):
     proximal: Callable | None = None
     regression: bool = field(default=False, metadata={"static": True})
     convex: bool = field(default=False, metadata={"static": True})
+    by_column: bool = field(default=False, metadata={"static": True})
 
 
 class Model(NamedTuple):
@@ -77,7 +81,7 @@ class Model(NamedTuple):
     learner: Learner
     theta: PyTree
 
-    def __call__(self, x: jax.Array) -> jax.Array:
+    def __call__(self, x: Array) -> jax.Array:
         with jax.default_matmul_precision("highest"):
             return self.learner.apply(self.theta, self.learner.features(x))
 

@@ -66,11 +66,15 @@ def draw_boundary(axes: Axes, grid: pd.DataFrame, scores: np.ndarray, label: str
         axes.plot([], [], label=label, **style)
 
 
+def scatter(axes: Axes, points: np.ndarray, **style: Any) -> None:
+    axes.scatter(points[:, 0], points[:, 1], **style)
+
+
 def draw_classes(axes: Axes, points: pd.DataFrame, codes: np.ndarray, names: list, size: float = 22) -> None:
     step = len(points) // MOST_POINTS + 1
     for code, name in enumerate(names):
         own = points.to_numpy()[::step][codes[::step] == code]
-        axes.scatter(*own.T, s=size, color=colour(code), marker=MARKERS[code % len(MARKERS)], label=literal(name))
+        scatter(axes, own, s=size, color=colour(code), marker=MARKERS[code % len(MARKERS)], label=literal(name))
     axes.set(xlabel=literal(points.columns[0]), ylabel=literal(points.columns[1]))
 
 

@@ -18,9 +18,10 @@ from jtrust.reporting.canvas import (
     legend_below,
     literal,
     panels,
+    scatter,
 )
 
-STYLES = [{"color": "black", "linestyle": "--"}, {"color": "#009e73", "linestyle": "-"}]
+STYLES: list[dict] = [{"color": "black", "linestyle": "--"}, {"color": "#009e73", "linestyle": "-"}]
 
 
 class Scene(NamedTuple):
@@ -41,7 +42,7 @@ def _draw_line(axes: Axes, scene: Scene, models: dict[str, Scorer]) -> tuple[np.
         np.column_stack([points, labels == last if scene.names else labels])
         for points, labels in [(scene.points, scene.labels), (scene.trusted_points, scene.trusted_labels)]
     )
-    axes.scatter(*rows[:: len(rows) // MOST_POINTS + 1].T, s=14, color=colour(0), label="recorded")
+    scatter(axes, rows[:: len(rows) // MOST_POINTS + 1], s=14, color=colour(0), label="recorded")
     height = f"probability of {literal(scene.names[-1])}" if scene.names else "label"
     axes.set(xlabel=literal(scene.points.columns[0]), ylabel=height)
     return rows, trusted
@@ -63,10 +64,10 @@ def before_and_after(
     rows, trusted = (_draw_line if scene.points.shape[1] == 1 else _draw_plane)(axes, scene, models)
     if len(trusted):
         fills = [colour(code) for code in scene.trusted_labels] if scene.names else colour(1)
-        axes.scatter(*trusted.T, s=260, marker="*", c=fills, edgecolors="black", label="trusted item", zorder=3)
+        scatter(axes, trusted, s=260, marker="*", c=fills, edgecolors="black", label="trusted item", zorder=3)
     for marked, name, marker, size in [(flagged, "flagged", "o", 110), (in_repair, "in the repair", "s", 190)]:
         if len(marked):
-            axes.scatter(*rows[marked].T, s=size, marker=marker, facecolors="none", edgecolors="#d55e00", label=name)
+            scatter(axes, rows[marked], s=size, marker=marker, facecolors="none", edgecolors="#d55e00", label=name)
     legend_below(figure, axes)
     return figure
 

@@ -15,6 +15,7 @@ from jtrust.reporting.canvas import (
     legend_below,
     literal,
     panels,
+    scatter,
 )
 
 
@@ -50,7 +51,7 @@ def boundaries_plot(
         right = scorer(points).argmax(axis=1) == labels
         lost = (trusted == labels) & ~right
         draw_classes(axes, points, labels, names, size=5)
-        axes.scatter(*points[lost].to_numpy().T, s=22, facecolors="none", edgecolors="#d55e00", label="lost")
+        scatter(axes, points[lost].to_numpy(), s=22, facecolors="none", edgecolors="#d55e00", label="lost")
         draw_boundary(axes, grid, scorer(grid), "boundary", color="black")
         axes.set_title(f"{title}\naccuracy {right.mean():.1%}, gain_b {lost.mean():.1%} (training rows)", fontsize=10)
     legend_below(figure, all_axes[0])

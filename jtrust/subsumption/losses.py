@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jtrust.models import cross_entropy
+from jtrust.models.learner import Array
 
 FOCAL_BOOST = 5.0
 
@@ -13,8 +14,8 @@ FOCAL_BOOST = 5.0
 class Strength(NamedTuple):
     """The weights of Eq. 3's penalty and of focal distillation. Both at zero is plain training."""
 
-    alpha: jax.Array
-    focal: jax.Array
+    alpha: Array
+    focal: Array
 
 
 def subsumption_penalty(logits: jax.Array, one_hot: jax.Array) -> jax.Array:

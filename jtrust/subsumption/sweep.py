@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from jtrust.models.learner import PyTree
+from jtrust.models.learner import Array, PyTree
 from jtrust.models.networks import unchanged
 from jtrust.subsumption.losses import Strength, combined_loss
 
@@ -36,9 +36,9 @@ class Schedule(NamedTuple):
 
 
 class Rows(NamedTuple):
-    x: jax.Array
-    labels: jax.Array
-    trusted: jax.Array
+    x: Array
+    labels: Array
+    trusted: Array
 
 
 class SeedData(NamedTuple):
@@ -47,10 +47,10 @@ class SeedData(NamedTuple):
     `trusted_logits[j]` is what focal distillation imitates where the trusted model predicts class `j`.
     """
 
-    seed: jax.Array
+    seed: Array
     fit: Rows
     validation: Rows
-    trusted_logits: jax.Array
+    trusted_logits: Array
     constants: PyTree
 
 
@@ -63,11 +63,11 @@ class Members(NamedTuple):
     params: PyTree
     moments: PyTree
     best: PyTree
-    best_loss: jax.Array
-    diverged: jax.Array
+    best_loss: Array
+    diverged: Array
 
 
-def network_logits(recipe: Recipe, params: PyTree, constants: PyTree, x: jax.Array) -> jax.Array:
+def network_logits(recipe: Recipe, params: PyTree, constants: PyTree, x: jax.Array) -> Array:
     return recipe.module.apply({"params": params}, recipe.embed(constants, x), False)
 
 
@@ -92,7 +92,7 @@ def init_members(recipe: Recipe, data: SeedData, strengths: Strength) -> Members
     return _over_grid(init)(data, strengths)
 
 
-def _mean_loss(one: SeedData, rows: Rows, logits: jax.Array, strength: Strength) -> jax.Array:
+def _mean_loss(one: SeedData, rows: Rows, logits: Array, strength: Strength) -> jax.Array:
     return jnp.mean(combined_loss(logits, rows.labels, rows.trusted, one.trusted_logits[rows.trusted], strength))
 
 

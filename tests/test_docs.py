@@ -1,0 +1,67 @@
+"""Every example in the docs, the docstrings and the notebooks runs."""
+
+import doctest
+import re
+import shlex
+
+import nbclient
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+
+from jtrust.data.toys import exam
+from jtrust.debugging import training
+from jtrust.limits import LIMITS
+from jtrust.subsumption import gains, losses
+from tests.conftest import ROOT, blobs, loans
+
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```" in page.read_text()]
+
+
+def write_example_files():
+    for seed, name in enumerate(["loans", "new", "next_year"]):
+        loans(2000, seed).rename(columns={"old": "old_prediction"}).to_csv(f"{name}.csv", index=False)
+    x, recorded, truth = blobs(126)
+    flowers = pd.DataFrame(x, columns=["petal", "sepal"]).assign(tag=[f"f{row}" for row in range(126)])
+    names = np.array(["rose", "iris", "lily"])
+    flowers.assign(species=names[recorded])[:120].to_csv("train.csv", index=False)
+    flowers.assign(species=names[truth])[120:].to_csv("checked.csv", index=False)
+    flowers.assign(verdict=names[truth])[:10].to_csv("review.csv", index=False)
+    exam().rename(columns={"label": "passed"}).to_csv("exam.csv", index=False)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, id=page.name, marks=[] if page.stem == "extending" else pytest.mark.slow) for page in PAGES],
+)
+def test_a_pages_examples_run(page, command):
+    write_example_files()
+    blocks, names = re.findall(r"```(python|sh)\n(.*?)```", page.read_text(), re.DOTALL), {}
+    assert blocks
+    for language, code in blocks:
+        if language == "python":
+            assert page.stem != "extending" or len(code.splitlines()) < 20
+            exec(code, names)
+        for line in re.findall(r"^jtrust (.*)", code.replace("\\\n", ""), re.MULTILINE):
+            status, output = command(*shlex.split(line, comments=True))
+            assert status == 0, output
+
+
+@pytest.mark.parametrize("module", [training, gains, losses])
+def test_docstring_examples(module):
+    outcome = doctest.testmod(module)
+    assert (outcome.failed, outcome.attempted > 0) == (0, True)
+
+
+def test_the_limits_page_has_the_real_limits():
+    page = (ROOT / "docs/limits.md").read_text()
+    assert all(f"| {limit:,} |" in page for limit in LIMITS.values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_runs_and_asserts_its_findings(path):
+    notebook = nbformat.read(path, as_version=4)
+    assert any("assert " in cell.source for cell in notebook.cells)
+    nbclient.execute(notebook, timeout=300)
