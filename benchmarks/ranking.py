@@ -1,6 +1,6 @@
 """The default ranking on a folder of bug cases.
 
-python -m benchmarks.ranking DIR [scores] [peers] [ablation] [clean] [review]
+python -m benchmarks.ranking DIR [scores] [peers] [ablation] [with_path] [clean] [review]
 """
 
 import sys
@@ -63,6 +63,13 @@ def ablation(train, trusted, truth):
     confidences = {
         name: infer_beliefs(data.evidence(), 0, parts).confidence(data.labels) for name, parts in variants.items()
     }
+    return {name: average_precision_score(wrong, values) for name, values in confidences.items()}
+
+
+def with_path(train, trusted, truth):
+    """Would the bilevel path add to the default ranking?"""
+    wrong = train["label"].to_numpy() != truth
+    confidences = {"all": ranked(train, trusted).sort_values("row")["confidence"].to_numpy()}
     table = ranked(train, trusted, method="duti")
     by_path = np.argsort(table["row"].to_numpy())
     confidences |= {
@@ -97,7 +104,7 @@ def review(train, trusted, truth):
 
 def main(root, *parts):
     warnings.simplefilter("ignore")
-    measures = {function.__name__: function for function in (scores, peers, ablation, clean, review)}
+    measures = {function.__name__: function for function in (scores, peers, ablation, with_path, clean, review)}
     for part in parts or measures:
         rows = [{"case": folder.parent.name} | measures[part](*read(folder)) for folder in find_draws(Path(root))]
         by_case = pd.DataFrame(rows).groupby("case").mean()

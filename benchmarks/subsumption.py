@@ -38,17 +38,12 @@ def frontiers():
     """Each method's accuracy at the paper's values of gain_b, interpolated along its mean frontier."""
     for data, rows in PAPER.items():
         table = pd.DataFrame(rows).rename(columns={"accuracy": "paper"})[["gain_b", "paper"]]
-        runs = {
-            "": {"method": "all", "alphas": [0, 0.5, 1, 2, 5, 10, 20]},
-            "kernel, ": {"model": "kernel", "method": "shift"},
-        }
-        for prefix, options in runs.items():
-            result = jtrust.subsume(data=data, seeds=range(20), **options)
-            for method, curve in means(result, "test").groupby("method"):
-                curve = curve.sort_values("gain_b")
-                table[prefix + method] = np.interp(table["gain_b"], curve["gain_b"], curve["accuracy"], left=np.nan)
-            if data == "adult" and not prefix:
-                result.plot().savefig("docs/frontier.png", dpi=90)
+        result = jtrust.subsume(data=data, seeds=range(20), alphas=[0, 1, 5, 20], focal_weights=[0.1, 0.3, 1])
+        for method, curve in means(result, "test").groupby("method"):
+            curve = curve.sort_values("gain_b")
+            table[method] = np.interp(table["gain_b"], curve["gain_b"], curve["accuracy"], left=np.nan)
+        if data == "adult":
+            result.plot().savefig("docs/frontier.png", dpi=90)
         print(data, table.round(2).to_string(index=False), sep="\n", flush=True)
 
 
@@ -58,6 +53,7 @@ def certified():
     runs = {
         "default": {},
         "standalone": {"standalone": True},
+        "kernel": {"model": "kernel"},
         "boosting": {"model": HistGradientBoostingClassifier(random_state=0)},
     }
     for name, options in runs.items():

@@ -13,7 +13,7 @@ import platformdirs
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from jtrust.experiments.cli import reporting_errors
-from jtrust.experiments.overrides import CONFIG_DIR, TEXT
+from jtrust.experiments.overrides import CONFIG_DIR, INPUTS
 from omegaconf import DictConfig, OmegaConf
 
 from jtrust import __version__
@@ -67,7 +67,7 @@ def _start_jax(cluster: Options) -> bool:
 
 def _input_stamps(options: Options) -> dict[str, list[int]]:
     """Size and time of each input file, so that a rerun notices a change."""
-    named = [Path(value) for name, value in options.items() if name in TEXT - {"out"} and isinstance(value, str)]
+    named = [Path(value).expanduser() for name, value in options.items() if name in INPUTS and isinstance(value, str)]
     files = [file for path in named if os.path.exists(path) for file in (path, *path.rglob("*")) if file.is_file()]
     return {str(file): [file.stat().st_size, file.stat().st_mtime_ns] for file in files}
 

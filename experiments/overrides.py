@@ -12,12 +12,10 @@ from jtrust.errors import InputError, require, require_choice, suggestion
 
 CONFIG_DIR = Path(conf.__file__).parent
 GROUPS = ("model", "learner", "postcondition")
+INPUTS = {"train", "input", "saved", "trusted_items", "reviewed", "embeddings", "trusted_embeddings", "cases"}
 # Options that hold a path, a column's name or other free text. The last part of a dotted name counts.
-TEXT = {
-    *("out", "train", "input", "saved", "trusted_items", "reviewed", "embeddings", "trusted_embeddings", "cases"),
-    *("label", "trusted_label", "trusted_column", "trusted_rule", "id_column", "group", "column", "positive"),
-    *("sheet", "prefix", "coordinator"),
-}
+TEXT = INPUTS | {"out", "label", "trusted_label", "trusted_column", "trusted_rule", "id_column", "group", "column"}
+TEXT |= {"positive", "sheet", "prefix", "coordinator"}
 TEXT_LISTS = {"ignore", "new_labels", "missing", "categorical", "text"}
 FLAGS_WITH_VALUE = {"--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--config-name", "-cn", "--info", "-i"}
 

@@ -13,11 +13,12 @@ FIXTURES = ROOT / "tests" / "fixtures"
 
 
 def pytest_configure(config):
-    # The tests run two at a time, and most of their time would go to optimising programs that run once.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    jax.config.update("jax_disable_most_optimizations", True)
+    if config.option.markexpr != "slow":
+        # Most of a quick test's time would go to optimising programs that run once.
+        os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+        jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -124,7 +124,7 @@ def test_bad_files_are_explained(saved, text, message):
 
 def test_ids_are_left_out_and_merges_are_reported():
     rows = np.arange(40)
-    frame = pd.DataFrame({"code": [f"c{row}" for row in rows], "user_id": rows * 7, "n": rows, "age": rows[::-1] + 20})
+    frame = pd.DataFrame({"code": [f"c{row}" for row in rows], "user_id": rows * 7, "": rows, "score": rows})
     table = as_table(frame.assign(label=["Yes", "yes ", "no", "no"] * 10), "train")
     assert list(infer_kinds(table, ["LABEL"]).values()) == ["id (left out)"] * 3 + ["number"]
     assert Classes.of([label_column(table, "label")], table.notes).names == ["no", "Yes"]

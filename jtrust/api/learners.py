@@ -12,7 +12,7 @@ from jtrust.errors import require
 from jtrust.limits import within_limit
 from jtrust.models import Learner, kernel_logistic, kernel_ridge, logistic, ridge
 
-EXACT_KERNEL_ROWS, DEFAULT_LANDMARKS = 500, 200
+EXACT_KERNEL_ROWS, DEFAULT_LANDMARKS = 300, 200
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Ridge(Logistic):
 
 @dataclass(frozen=True)
 class Kernel:
-    """RBF kernel logistic regression: exact up to 500 rows, and on 200 Nyström `landmarks` beyond."""
+    """RBF kernel logistic regression: exact up to 300 rows, and on 200 Nyström `landmarks` beyond."""
 
     lam: float | None = None
     sigma: float | None = None

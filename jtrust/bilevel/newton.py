@@ -11,7 +11,8 @@ from jtrust.bilevel.linear_solve import conjugate_gradient
 from jtrust.bilevel.problem import InnerProblem, PyTree, Solver, inner, on_vectors, tolerance_for
 
 CG_STEPS_PER_NEWTON_STEP = 200
-STALE_AFTER_CG_STEPS = 6
+# A preconditioner is renewed once the CG steps that it failed to save have cost about as much as a new one.
+FRESH_CG_STEPS, MOST_WEAR = 3, 50
 MAX_HALVINGS = 40
 
 
@@ -26,14 +27,14 @@ class Fit(NamedTuple):
     steps: jax.Array
     converged: jax.Array
     preconditioner: Partial
-    stale: jax.Array
+    wear: jax.Array
 
 
 def cold_start(problem: InnerProblem, params: PyTree, theta: PyTree) -> Fit:
     shapes = jax.eval_shape(problem.preconditioner, theta, params)
     blank = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
     dtype = ravel_pytree(theta)[0].dtype
-    return Fit(theta, jnp.asarray(jnp.inf, dtype), jnp.int32(0), jnp.bool_(False), blank, jnp.bool_(True))
+    return Fit(theta, jnp.asarray(jnp.inf, dtype), jnp.int32(0), jnp.bool_(False), blank, jnp.int32(MOST_WEAR))
 
 
 def minimise(problem: InnerProblem, params: PyTree, start: Fit, solver: Solver) -> Fit:
@@ -47,8 +48,9 @@ def minimise(problem: InnerProblem, params: PyTree, start: Fit, solver: Solver) 
 
     def step(state: tuple[Fit, jax.Array]) -> tuple[Fit, jax.Array]:
         fit, _ = state
+        stale = fit.wear >= MOST_WEAR
         preconditioner = jax.lax.cond(
-            fit.stale, lambda: problem.preconditioner(fit.theta, params), lambda: fit.preconditioner
+            stale, lambda: problem.preconditioner(fit.theta, params), lambda: fit.preconditioner
         )
         precondition = on_vectors(preconditioner, fit.theta)
         point = ravel_pytree(fit.theta)[0]
@@ -80,8 +82,9 @@ def minimise(problem: InnerProblem, params: PyTree, start: Fit, solver: Solver) 
             (jnp.int32(0), moving & surely_fine),
         )
         point = jnp.where(accepted, point + 0.5 ** halvings.astype(flat.dtype) * direction, point)
-        stale = (newton.steps > STALE_AFTER_CG_STEPS) | (halvings > 0) | (residual > 0.3)
+        wear = jnp.where(stale, 0, fit.wear) + jnp.maximum(newton.steps - FRESH_CG_STEPS, 0)
+        wear = jnp.where((halvings > 0) | (residual > 0.3), MOST_WEAR, wear)
         steps = fit.steps + accepted.astype(jnp.int32)
-        return Fit(unravel(point), residual, steps, converged, preconditioner, stale), accepted
+        return Fit(unravel(point), residual, steps, converged, preconditioner, wear), accepted
 
     return jax.lax.while_loop(lambda state: state[1], step, (start._replace(steps=jnp.int32(0)), jnp.bool_(True)))[0]

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jtrust.data.schema import CATEGORY, DATE, NUMBER, TEXT
+from jtrust.data.schema import CATEGORY, DATE, MOST_CATEGORIES, NUMBER, TEXT
 from jtrust.errors import InputError
 from jtrust.limits import within_limit
 
-MOST_CATEGORIES = 100
 TEXT_DIMENSIONS = 128
 TEXT_VECTORISER = {"ngram_range": (1, 2), "sublinear_tf": True, "token_pattern": r"(?u)\b\w+\b"}
 

@@ -14,15 +14,13 @@ NUMBER, DATE, CATEGORY, TEXT = "number", "date", "category", "text"
 IDENTIFIER, EMPTY = "id (left out)", "empty (left out)"
 ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|index|row|unnamed: \d+)|.*[a-z](Id|ID)")
 SAMPLE_CELLS = 2000
+MOST_CATEGORIES = 100
 FEWEST_ROWS_FOR_AN_ID = 20
 
 
 def _is_numeric_id(name: str, values: np.ndarray) -> bool:
-    """Whole numbers that never repeat, under a name like `id` or counting the rows from 0 or 1."""
-    if not (values == np.round(values)).all():
-        return False
-    counts_rows = len(values) >= FEWEST_ROWS_FOR_AN_ID and values[0] in (0, 1) and (np.diff(values) == 1).all()
-    return bool(ID_NAME.fullmatch(name) or counts_rows) and len(np.unique(values)) == len(values)
+    """By name too: distinct whole numbers may just as well be scores."""
+    return bool(ID_NAME.fullmatch(name) and (values % 1 == 0).all()) and len(np.unique(values)) == len(values)
 
 
 def _kind_of_text(table: Table, name: str) -> str:
@@ -35,12 +33,18 @@ def _kind_of_text(table: Table, name: str) -> str:
         matches = test(distinct)
         share = sample.isin(distinct[matches]).mean()
         # A few levels such as 1, 2, 3+ are categories. Many numbers among some words are numbers with mistakes.
-        if share >= 0.95 or (share > 0.5 and matches.sum() > 10):
+        if share >= 0.8 or (share > 0.5 and matches.sum() > 10):
             return kind
+        if share > 0.5:
+            table.notes.append(f"Column {name!r} mixes {kind}s and words, and was read as categories.")
     if len(distinct) > 0.3 * len(sample) and distinct.str.count(r"\s+").mean() >= 2:
         return TEXT
     nearly_unique = len(distinct) > 0.9 * len(sample) and len(sample) >= FEWEST_ROWS_FOR_AN_ID
-    return IDENTIFIER if nearly_unique else CATEGORY
+    if nearly_unique or (len(distinct) == len(sample) and ID_NAME.fullmatch(name)):
+        return IDENTIFIER
+    if len(distinct) > MOST_CATEGORIES:
+        table.notes.append(f"Column {name!r} has many categories. Only the {MOST_CATEGORIES} most frequent are used.")
+    return CATEGORY
 
 
 def _kind(table: Table, name: str, may_be_id: bool) -> str:

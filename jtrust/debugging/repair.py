@@ -15,6 +15,8 @@ Changes = dict[int, tuple[float, ...]]
 
 # The search for a smaller repair may retrain this many times, divided by rows * parameters.
 SEARCH_WORK, MOST_RETRAININGS = 1e6, 4000
+# Trying subsets pays only where there are few rows. It gets at most this many tries, divided by rows squared.
+SUBSET_WORK = 8e5
 FEWEST_GREEDY_STEPS = 4
 
 
@@ -41,6 +43,7 @@ class RepairSearch:
         parameters = sum(leaf.size for leaf in jax.tree.leaves(retrainer.recorded.fit.theta))
         work = SEARCH_WORK if problem.pipeline.learner.convex else SEARCH_WORK / 30
         self.retrainings = int(min(work / (len(self.recorded) * parameters), MOST_RETRAININGS))
+        self.tries = min(self.retrainings, int(SUBSET_WORK / len(self.recorded) ** 2))
         self.verdicts: dict[frozenset, bool] = {frozenset(): retrainer.recorded.holds}
         self.closest = retrainer.recorded
 
@@ -116,10 +119,10 @@ class RepairSearch:
         pool = list(dict.fromkeys([*(best or {}).items(), *self._helpful_flips({})]))
         if best is None:
             sizes = range(1, min(self.budget, len(pool)) + 1)
-            subsets = itertools.chain.from_iterable(self._subsets(pool, size, self.retrainings) for size in sizes)
-            return next(filter(self.holds, itertools.islice(subsets, 4 * self.retrainings)), None)
+            subsets = itertools.chain.from_iterable(self._subsets(pool, size, self.tries) for size in sizes)
+            return next(filter(self.holds, itertools.islice(subsets, 4 * self.tries)), None)
         while len(best) > 1:
-            smaller = next(filter(self.holds, self._subsets(pool, len(best) - 1, self.retrainings)), None)
+            smaller = next(filter(self.holds, self._subsets(pool, len(best) - 1, self.tries)), None)
             if smaller is None:
                 break
             best = self.prune(smaller)
@@ -138,7 +141,7 @@ class RepairSearch:
         if not self.regression and (found[0] is None or self.retrainings):
             found.append(self.greedy())
         best = min((self.prune(changes) for changes in found if changes), key=len, default=None)
-        if self.regression or not self.retrainings:
+        if self.regression or not self.tries:
             return best
         best = self.shrink(best)
         return best and self.prune(best)
