@@ -185,6 +185,6 @@ def test_a_large_kernel_problem_holds_no_square_array():
 @pytest.mark.slow
 def test_duti_runs_on_every_bug_case(bug_cases):
     for folder in sorted(bug_cases.glob("*/0")):
-        result = jtrust.debug_labels(folder / "train.csv", "label", folder / "trusted.csv", method="duti")
+        result = jtrust.debug_labels(folder / "train.csv", "label", folder / "trusted.csv", method="duti", budget=20)
         assert sorted(result.suspects["row"]) == list(range(result.summary["rows"])), folder
         assert result.summary["flagged"] > 0, folder

@@ -78,6 +78,7 @@ def test_a_subgroup_rule_is_found_and_named():
     result = rank(train.assign(default=recorded), "default", items)
     assert precision(result, recorded != train["default"]) > 0.8
     assert list(result.summary["suspect_subgroups"]) == ["age <= 30"]
+    assert not rank(train.assign(default=recorded), "default").summary["suspect_subgroups"], "it could be a true rule"
 
 
 @pytest.mark.parametrize("separation", [1.0, 2.5])

@@ -100,8 +100,8 @@ class _Model:
         self.space = Space.of(self.x, evidence.offset, evidence.unit)
         self.points = self.space.place(self.x)
         self.item_targets = np.eye(classes)[evidence.item_labels[self.items]]
+        # Checked rows keep their recorded label here: the views model how labels were recorded.
         self.targets = np.eye(classes)[np.pad(self.recorded, (0, len(self.x) - self.count))]
-        self.targets[self.at] = self.item_targets
         self.views = Views(self.points, self.targets, np.arange(len(self.x)) < self.count, np.random.default_rng(seed))
         self.opinions = [self.views.opinion()]
         self.subgroups = self._subgroups() if parts.subgroups else []
@@ -131,12 +131,11 @@ class _Model:
             [0.0 if max(sharpness, amplitude) >= 2 else -VAGUE_COST for sharpness, (_, amplitude) in grid]
         )
         yield from ((0, *entry, np.log(weight)) for entry, weight in zip(grid, weights, strict=True))
+        # Right labels can follow a hard rule too. With no item to refute it, a subgroup stays less likely than not.
+        most = 1.0 if len(self.items) else -0.5
         for opinion, subgroup in enumerate(self.subgroups, 1):
-            log_prior = (
-                min(RECORDED_LIKELIHOOD_SHARE * (subgroup.gain - USUAL_SUBGROUP_GAIN), 0)
-                + 1
-                - np.log(len(SUBGROUP_SHARPNESSES))
-            )
+            shortfall = min(RECORDED_LIKELIHOOD_SHARE * (subgroup.gain - USUAL_SUBGROUP_GAIN), 0)
+            log_prior = most + shortfall - np.log(len(SUBGROUP_SHARPNESSES))
             yield from ((opinion, sharpness, SUBGROUP_KERNEL, log_prior) for sharpness in SUBGROUP_SHARPNESSES)
 
     def _label_offsets(self, opinion: int) -> np.ndarray:
