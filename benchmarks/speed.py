@@ -78,7 +78,7 @@ def sweep():
     print(f"  => {torch / ours:.1f} times PyTorch, {vmapped / ours:.2f} times plain vmap")
     options = ["data=adult", "method=eq3", "model=paper", f"alphas={alphas.tolist()}", "epochs=100"]
     ours = timed("16 alphas, 100 epochs: jtrust subsume", command("subsume", *options), 1)
-    theirs = timed("  plain vmap, whole process", process("benchmarks.sweep_peers", 100), 1)
+    theirs = timed("  plain vmap, whole process", process("benchmarks.sweep_peers", 100), 0)
     print(f"  => {theirs / ours:.2f} times plain vmap")
 
 
@@ -131,7 +131,7 @@ def labels():
 
 def rows():
     for count in (45_222, 452_220, 1_000_000):
-        timed(f"jtrust debug-labels, {count:,} rows", command("debug-labels", *noisy_adult(count)), 1)
+        timed(f"jtrust debug-labels, {count:,} rows", command("debug-labels", *noisy_adult(count)), 0)
 
 
 def interfaces():
@@ -160,7 +160,7 @@ def interfaces():
         arguments = [
             "model.hidden=[256,256,256]" if key == "model" else f"{key}={value}" for key, value in options.items()
         ]
-        timed(f"{name}, {size}: command", command(name, *arguments), 1)
+        timed(f"{name}, {size}: command", command(name, *arguments), int(size in ("toy", "Adult")))
         timed(
             "  Python call",
             lambda name=name, options=options: getattr(jtrust, name.replace("-", "_"))(**options).status,

@@ -60,7 +60,7 @@ def _start_jax(cluster: Options) -> bool:
         return True
     try:
         jax.distributed.initialize(cluster["coordinator"], cluster["processes"], cluster["process"])
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"Set cluster.coordinator, cluster.processes and cluster.process: {error}") from error
     return jax.process_index() == 0
 

@@ -12,10 +12,12 @@ from jtrust.errors import InputError, require, require_choice, suggestion
 
 CONFIG_DIR = Path(conf.__file__).parent
 GROUPS = ("model", "learner", "postcondition")
+SECTIONS = ("read", "solver", "cluster", "also")
+NEVER_NULL = (*GROUPS, "out", "saved", "input", "cases", "read.encoding")
 INPUTS = {"train", "input", "saved", "trusted_items", "reviewed", "embeddings", "trusted_embeddings", "cases"}
 # Options that hold a path, a column's name or other free text. The last part of a dotted name counts.
 TEXT = INPUTS | {"out", "label", "trusted_label", "trusted_column", "trusted_rule", "id_column", "group", "column"}
-TEXT |= {"positive", "sheet", "prefix", "coordinator"}
+TEXT |= {"positive", "sheet", "prefix", "coordinator", "encoding"}
 TEXT_LISTS = {"ignore", "new_labels", "missing", "categorical", "text"}
 FLAGS_WITH_VALUE = {"--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--config-name", "-cn", "--info", "-i"}
 
@@ -96,6 +98,8 @@ def hydra_arguments(arguments: list[str]) -> list[str]:
             f"Hydra would keep only the last of {argument}. Give one, and add postconditions like this: "
             "+postcondition@also.gap=rate_gap also.gap.group=COLUMN also.gap.bound=0.1",
         )
+        require(key.lstrip("+") not in SECTIONS, f"{key} is a group of options. Set one of them, as {key}.NAME=VALUE.")
+        require(value != "null" or key not in NEVER_NULL, f"{key} needs a value other than null.")
         pairs.append((key, value))
     multirun = bool({"-m", "--multirun"} & set(flags))
     return flags + [f"{key}={_value(key.rpartition('.')[2], value, multirun)}" for key, value in pairs]

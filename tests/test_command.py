@@ -1,5 +1,6 @@
 import inspect
 import json
+import os
 import subprocess
 import sys
 
@@ -97,6 +98,9 @@ def test_a_second_postcondition_can_be_added(command, tmp_path):
         ("debug-labels postcondition=[lipschitz,rate_gap]", "only the last"),
         ("debug-labels postcondition=lipschitz", "postcondition.bound"),
         ("debug-labels data=sine", "learner=ridge"),
+        ("debug-labels solver=3", "group of options"),
+        ("debug-labels learner=null", "other than null"),
+        ("debug-lambda seed=-1", "whole number"),
         ("collect nowhere", "holds no jobs"),
     ],
 )
@@ -122,6 +126,12 @@ def test_importing_and_help_load_nothing_heavy_and_a_call_changes_no_setting():
     import jax
 
     assert not jax.config.jax_enable_x64
+
+
+def test_a_job_does_not_preallocate_the_gpu(command, monkeypatch):
+    monkeypatch.delenv("XLA_PYTHON_CLIENT_PREALLOCATE")
+    command("debug-lambda", "out=run")
+    assert os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] == "false"
 
 
 def test_a_run_never_overwrites_its_input(command, tmp_path):

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 import jtrust
 from benchmarks import repairs, toys
+from jtrust.api.rankings import by_score
 from jtrust.bilevel import Solver
 from jtrust.data.toys import harry_potter
 from jtrust.debugging.path import PathSettings, label_path
@@ -169,7 +170,7 @@ def test_a_network_is_repaired_and_its_damping_reported():
     assert again.summary["outcome"] == "already_holds"
 
 
-def test_a_large_kernel_problem_holds_no_square_array():
+def test_a_large_kernel_problem_holds_no_square_array_and_no_rounded_product():
     x = jax.ShapeDtypeStruct((5000, 3), jnp.float32)
 
     def hypergradient(x, targets):
@@ -180,6 +181,19 @@ def test_a_large_kernel_problem_holds_no_square_array():
     program = str(jax.make_jaxpr(hypergradient)(x, x))
     assert "50,5000]" in program
     assert "5000,5000" not in program
+    assert program.count("dot_general[") == program.count("precision=(Precision.HIGHEST") > 0
+
+
+def test_nan_scores_are_never_ranked():
+    with pytest.raises(jtrust.NotConvergedError):
+        by_score(np.array([0.5, np.nan]))
+
+
+def test_only_training_rows_are_ranked_and_no_input_is_changed():
+    case, untouched = harry_potter(), harry_potter()
+    assert len(jtrust.debug_labels(case.train, "label", case.trusted, **PAPER).suspects) == len(case.train)
+    assert case.train.equals(untouched.train)
+    assert case.trusted.equals(untouched.trusted)
 
 
 @pytest.mark.slow

@@ -174,7 +174,10 @@ def load_debug_data(
 
     def rows_as_items(rows: np.ndarray, right: np.ndarray) -> Items:
         names = [f"row {row}" for row in rows] if row_names is None else row_names.iloc[rows]
-        weights = np.full(len(rows), weight if isinstance(weight, int | float) else default_weight, float)
+        # A weight of zero would drop the verdict.
+        weights = np.full(
+            len(rows), weight if isinstance(weight, int | float) and weight > 0 else default_weight, float
+        )
         return Items(x[rows], right, weights, rows, np.array(names, object), np.ones(len(rows), bool))
 
     parts = [rows_as_items(np.zeros(0, int), recorded[:0])]

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from jtrust.api import checks
 from jtrust.api.conditions import Lipschitz, as_settings, in_words
 from jtrust.api.debug_data import Sources
 from jtrust.api.debug_setup import set_up
@@ -58,6 +59,7 @@ def debug_lambda(
     inputs = input_files(train, trusted_items)
     scale = train is not None if scale is None else scale
     if train is None:
+        checks.whole("seed", seed, least=0)
         train, settings = as_table(exam(seed), "exam"), replace(settings, lam=settings.lam or EXAM_LAMBDA)
         postconditions = postconditions or ([Lipschitz(EXAM_BOUND)] if trusted_items is None else [])
     require(

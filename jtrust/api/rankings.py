@@ -39,6 +39,8 @@ class FollowedPath(NamedTuple):
 
 
 def by_score(scores: np.ndarray) -> np.ndarray:
+    if np.isnan(scores).any():
+        raise NotConvergedError("Not converged: some rows got no score. Use scale=true and precision=float64.")
     return np.argsort(-scores, kind="stable")
 
 
