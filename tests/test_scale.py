@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import jtrust
-from jtrust.api import grid, runtime
+from jtrust.api import debug_setup, grid, runtime
 from tests.conftest import blobs
 
 SWEEP = ["subsume", "method=eq3", "model=paper", "alphas=[0,1,5]", "seeds=[0,1]", "epochs=2"]
@@ -88,6 +88,13 @@ def test_launchers(folder, job, launcher):
 def test_the_ready_launcher_configs_compose(command, launcher):
     status, output = command("subsume", f"hydra/launcher={launcher}", "--cfg", "hydra", "-p", "hydra.launcher")
     assert (status, "hydra_plugins" in output) == (0, True)
+
+
+def test_features_in_blocks_give_the_same_ranking(monkeypatch):
+    options = {"method": "influence", "repair": False}
+    whole = jtrust.debug_labels(**options).suspects
+    monkeypatch.setattr(debug_setup, "BLOCK_ROWS", 30)
+    pd.testing.assert_frame_equal(jtrust.debug_labels(**options).suspects, whole)
 
 
 def sweep(**options):

@@ -38,7 +38,7 @@ def _repair(setup: Setup, rankings: Rankings) -> Repair:
     check = retrainer.check(search.targets(changes)) if changes else search.closest
     lam = setup.built.lam
     # A hint, so it looks less far and less finely than `debug_lambda` does.
-    limits = LambdaRange(lam * 1e-2, lam * 1e8, stride=10, accuracy=0.01, downhill_only=not search.retrainings)
+    limits = LambdaRange(lam * 1e-2, lam * 1e8, stride=10, accuracy=0.01)
     nearby = nearest_lambda(retrainer, limits)
     if not changes:
         return Repair("no_repair", check=check, lambda_alone=nearby.lam)

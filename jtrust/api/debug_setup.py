@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
@@ -19,11 +21,25 @@ from jtrust.debugging.postconditions import all_of
 from jtrust.debugging.retrain import Check, Retrainer
 from jtrust.debugging.training import Pipeline, stored_features
 from jtrust.errors import require
-from jtrust.models import Model
+from jtrust.models import Learner, Model
 
+BLOCK_ROWS = 8192
 # Far tighter than any ranking or check needs, and a few steps quicker than the solvers' own default.
 FLOAT64_TOLERANCES = {"fit_tolerance": 1e-7, "solve_tolerance": 1e-5}
 FLOAT32_TOLERANCES = {"fit_tolerance": 2e-4, "solve_tolerance": 2e-3}
+
+
+@jax.jit
+def _stored_in_blocks(learner: Learner, x: jax.Array) -> jax.Array:
+    """`stored_features`, without intermediate arrays of their full size. The last block overlaps the one before."""
+    whole, axis = stored_features.eval_shape(learner, x), int(learner.by_column)
+
+    def fill(block: jax.Array, stored: jax.Array) -> jax.Array:
+        start = jnp.minimum(block * BLOCK_ROWS, len(x) - BLOCK_ROWS)
+        part = stored_features(learner, jax.lax.dynamic_slice_in_dim(x, start, BLOCK_ROWS))
+        return jax.lax.dynamic_update_slice_in_dim(stored, part, start, axis)
+
+    return jax.lax.fori_loop(0, -(-len(x) // BLOCK_ROWS), fill, jnp.zeros(whole.shape, whole.dtype))
 
 
 def _checked_solver(solver: Solver | None, dtype: Any) -> Solver:
@@ -51,10 +67,9 @@ class Setup:
     def retrainer(self) -> Retrainer:
         """Trains on first use."""
         data, learner, dtype = self.data, self.built.learner, self.runtime.dtype
-        stored, weights = (
-            stored_features(learner, self.runtime.spread_rows(data.x)),
-            np.full(len(data.x), 1 / len(data.x), dtype),
-        )
+        in_blocks = len(self.runtime.devices) == 1 and len(data.x) > BLOCK_ROWS
+        stored = (_stored_in_blocks if in_blocks else stored_features)(learner, self.runtime.spread_rows(data.x))
+        weights = np.full(len(data.x), 1 / len(data.x), dtype)
         pipeline = Pipeline(learner, stored, data.targets(data.labels), np.asarray(self.built.lam, dtype), weights)
         parts = [condition.postcondition for condition in self.conditions]
         return Retrainer(pipeline, all_of(*parts), self.solver)

@@ -22,7 +22,7 @@ def nearest_trusted(
     """Scores, and each row's nearest item. Rows that disagree with it come first, closest first."""
 
     def nearest(row: jax.Array) -> tuple[jax.Array, jax.Array]:
-        distances = squared_distances(row[None], trusted_x)[0]
+        distances = squared_distances(trusted_x, row[None])[:, 0]
         return jnp.argmin(distances), jnp.min(distances)
 
     item, distance = jax.lax.map(nearest, x, batch_size=4096)

@@ -13,19 +13,17 @@ from jtrust.errors import NotConvergedError
 
 DIP_HALVINGS = 8
 BOUNDARY_STEPS = 60
+# Beyond this many rows times parameters, a direction is given up at the first step that raises the penalty.
+LARGE_PROBLEM = 1e6
 
 
 class LambdaRange(NamedTuple):
-    """Steps of the factor `stride` between `lowest` and `highest`; the answer is located to the share `accuracy`.
-
-    With `downhill_only`, a direction is given up at the first step that raises the penalty.
-    """
+    """Steps of the factor `stride` between `lowest` and `highest`; the answer is located to the share `accuracy`."""
 
     lowest: float = 1e-10
     highest: float = 1e10
     stride: float = 3.0
     accuracy: float = 1e-3
-    downhill_only: bool = False
 
 
 class Trial(NamedTuple):
@@ -90,7 +88,7 @@ class _Search:
             far = self.trial(near.log_lam + direction * min(math.log(self.limits.stride), room))
             if found := (near, far) if far.check.holds else self.inside_dip(near, far):
                 return found
-            if self.limits.downhill_only and far.check.penalty > near.check.penalty:
+            if self.retrainer.size > LARGE_PROBLEM and far.check.penalty > near.check.penalty:
                 break
             near = far
         return None

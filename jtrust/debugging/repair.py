@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Iterator
 
-import jax
 import numpy as np
 
 from jtrust.debugging.relaxation import LabelProblem, evaluate
@@ -40,9 +39,8 @@ class RepairSearch:
         self.recorded = np.asarray(problem.pipeline.targets)
         self.movable = np.asarray(problem.movable)
         self.regression = problem.pipeline.learner.regression
-        parameters = sum(leaf.size for leaf in jax.tree.leaves(retrainer.recorded.fit.theta))
         work = SEARCH_WORK if problem.pipeline.learner.convex else SEARCH_WORK / 30
-        self.retrainings = int(min(work / (len(self.recorded) * parameters), MOST_RETRAININGS))
+        self.retrainings = int(min(work / retrainer.size, MOST_RETRAININGS))
         self.tries = min(self.retrainings, int(SUBSET_WORK / len(self.recorded) ** 2))
         self.verdicts: dict[frozenset, bool] = {frozenset(): retrainer.recorded.holds}
         self.closest = retrainer.recorded

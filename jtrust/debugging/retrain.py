@@ -51,6 +51,11 @@ class Retrainer:
         self.start = untrained(pipeline)
         self.recorded = self.check()
 
+    @property
+    def size(self) -> int:
+        """Rows times parameters, as a measure of what one retraining costs."""
+        return len(self.pipeline.targets) * sum(leaf.size for leaf in jax.tree.leaves(self.start.theta))
+
     def changed(self, targets: Any = None, lam: Any = None) -> Pipeline:
         changes = {name: value for name, value in [("targets", targets), ("lam", lam)] if value is not None}
         dtype = self.pipeline.lam.dtype

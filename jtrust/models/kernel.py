@@ -20,7 +20,7 @@ class KernelBasis(NamedTuple):
 
 def squared_distances(left: jax.Array, right: jax.Array) -> jax.Array:
     # Centred, so that a large common offset does not cancel the digits that matter.
-    centre = jnp.mean(right, axis=0)
+    centre = jnp.mean(left, axis=0)
     left, right = left - centre, right - centre
     cross = jnp.matmul(left, right.T, precision="highest")
     return jnp.sum(left**2, axis=1)[:, None] + jnp.sum(right**2, axis=1) - 2 * cross
@@ -41,7 +41,8 @@ def kernel_basis(landmarks: jax.Array, sigma: Any) -> KernelBasis:
 
 
 def kernel_features(basis: KernelBasis, x: jax.Array) -> jax.Array:
-    return jnp.matmul(rbf(x, basis.landmarks, basis.sigma), basis.whitening, precision="highest")
+    # Computed by column, as the linear learners store them, which saves a copy.
+    return jnp.matmul(basis.whitening.T, rbf(basis.landmarks, x, basis.sigma), precision="highest").T
 
 
 def _on_kernel_features(linear: Learner, landmarks: jax.Array, sigma: Any) -> Learner:
