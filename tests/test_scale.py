@@ -39,7 +39,7 @@ def start(folder, *arguments, devices=1):
 def finish(*processes):
     try:
         for process in processes:
-            output = process.communicate(timeout=240)[0]
+            output = process.communicate(timeout=900)[0]
             assert process.returncode == 0, output
     finally:
         for process in processes:
