@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import jax
 import numpy as np
-from jax.experimental import multihost_utils
 from jtrust.experiments.options import Cluster
 
+from jtrust.api.runtime import from_first_process
 from jtrust.errors import InputError, require
 
 
@@ -32,7 +32,7 @@ def as_the_writer_says(decision: bool) -> bool:
     """The first process's `decision`. If some processes skipped a job, the others would wait for them for ever."""
     if not jax.distributed.is_initialized():
         return decision
-    return bool(multihost_utils.broadcast_one_to_all(np.int32(decision)))
+    return bool(from_first_process(np.int32(decision)))
 
 
 def check_in_the_writer(check: Callable[[], None]) -> None:

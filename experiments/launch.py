@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from contextlib import suppress
-from unittest.mock import patch
 
 import hydra
 from hydra.errors import HydraException
@@ -36,7 +35,8 @@ def _run_hydra(command: Command, line: CommandLine) -> None:
     # Otherwise Hydra prints its own errors, some of them as tracebacks, and exits before the jobs are collected.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     # From Python 3.14, argparse checks help texts and rejects one of Hydra's, which jtrust never shows.
-    with patch.object(argparse.ArgumentParser, "_check_help", create=True), collecting():
+    argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
+    with collecting():
         hydra.main(str(CONFIG_DIR), command.name, version_base=HYDRA_VERSION)(task)()
 
 

@@ -22,10 +22,15 @@ SHARE_OF_A_DEVICE_FOR_A_CHUNK = 0.25
 
 
 class Runtime(NamedTuple):
-    """The devices of a call, and the type of its floats."""
+    """The devices of a call, and the type of its floats.
+
+    `products_in_training` is JAX's precision for training a network that nothing is differentiated through. Its
+    `default` is TF32 on a GPU and bfloat16 on a TPU. All other products, those of predictions too, are `highest`.
+    """
 
     devices: list[jax.Device]
     dtype: type[np.floating]
+    products_in_training: str = "highest"
 
     def describe(self) -> dict[str, str | int]:
         """For a run's summary."""
@@ -84,6 +89,11 @@ def to_host(tree: Tree) -> Tree:
     return jax.tree.map(fetch, tree)
 
 
+def from_first_process(tree: Tree) -> Tree:
+    """The first process's `tree`, which has the same shapes in all of them."""
+    return multihost_utils.broadcast_one_to_all(tree) if jax.process_count() > 1 else tree
+
+
 @contextmanager
 def running_on(device: str, precision: str, wants_float64: bool) -> Iterator[Runtime]:
     """Compute as the options `device` and `precision` say. JAX's own settings are back as they were on leaving.
@@ -109,7 +119,7 @@ def running_on(device: str, precision: str, wants_float64: bool) -> Iterator[Run
         # Our BLAS calls are small. Their idle threads would spin on the cores that XLA needs.
         threadpool_limits(1, "blas"),
     ):
-        yield Runtime(devices, np.float64 if double else np.float32)
+        yield Runtime(devices, np.float64 if double else np.float32, "default" if precision == "auto" else "highest")
 
 
 def progress_bar(description: str, total: int | None, unit: str, shown: bool | None) -> tqdm:

@@ -4,6 +4,7 @@
 which are averaged by their evidence. Bayes' rule then gives each row's chance of a random error.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -17,6 +18,7 @@ from jtrust.bilevel import Fit, InnerProblem, Solver, cold_start, minimise
 from jtrust.confidence.evidence import Evidence
 from jtrust.confidence.padding import padded, rounded_up
 from jtrust.errors import NotConvergedError
+from jtrust.training.hardware import FOR_SMALL_FITS, Program
 from jtrust.training.tuning import sample_rows
 
 # The fits have few parameters, so a sample of this many rows times classes settles them.
@@ -145,7 +147,7 @@ def _divided(curvatures: _Parameters, gradient: _Parameters) -> _Parameters:
 _PROBLEM = InnerProblem(_negative_log_posterior, lambda theta, given: Partial(_divided, _curvatures(theta, *given)))
 
 
-@jax.jit
+@partial(Program, FOR_SMALL_FITS)
 def _fitted(start: _Parameters, hypothesis: Hypothesis, sample: _Sample) -> tuple[Fit, jax.Array]:
     """Also gives Laplace's approximation to the log evidence, in the parameters that the hypotheses differ by."""
     fit = minimise(_PROBLEM, (hypothesis, sample), cold_start(_PROBLEM, (hypothesis, sample), start), SOLVER)

@@ -1,5 +1,6 @@
 """What the trusted items say: a Gaussian process that corrects given logits, by Laplace's approximation."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -13,6 +14,7 @@ from jtrust.bilevel import InnerProblem, Solver, cold_start, minimise
 from jtrust.confidence.padding import padded, rounded_up
 from jtrust.errors import NotConvergedError
 from jtrust.models import cross_entropy
+from jtrust.training.hardware import FOR_SMALL_FITS, Program
 
 FEWEST_PADDED = 64
 SOLVER = Solver(fit_tolerance=2e-3)
@@ -53,7 +55,7 @@ _PROBLEM = InnerProblem(
 )
 
 
-@jax.jit
+@partial(Program, FOR_SMALL_FITS)
 def _fitted(items: _Items) -> tuple[jax.Array, jax.Array, jax.Array]:
     start = jnp.zeros((items.features.shape[1], items.logits.shape[1]), items.features.dtype)
     fit = minimise(_PROBLEM, items, cold_start(_PROBLEM, items, start), SOLVER)

@@ -7,6 +7,8 @@ from scipy.sparse import csr_array
 
 # Closed-form views hold out a tenth of the rows at a time, and the others several of these folds together.
 FOLDS = 10
+# From here on, fewer views rank about as well as all do.
+ROWS_OF_A_LONG_TABLE = 30_000
 
 
 class Evidence(NamedTuple):
@@ -24,6 +26,7 @@ class Evidence(NamedTuple):
         item_labels: their right labels.
         folds: from `assign_folds`.
         own_views: the user's out-of-sample logits or, for regression, predictions.
+        is_long: whether the whole table has `ROWS_OF_A_LONG_TABLE`. A part of it is treated as the whole is.
     """
 
     x: np.ndarray
@@ -37,6 +40,7 @@ class Evidence(NamedTuple):
     item_labels: np.ndarray
     folds: np.ndarray
     own_views: tuple[np.ndarray, ...] = ()
+    is_long: bool = False
 
     @property
     def recorded(self) -> np.ndarray:

@@ -14,4 +14,6 @@ def rounded_up(size: int, smallest: int) -> int:
 def padded(array: np.ndarray, *sizes: int, value: float = 0) -> np.ndarray:
     """`array` with its leading axes filled up to these `sizes`."""
     extra = [(0, size - length) for size, length in zip(sizes, array.shape, strict=False)]
+    if not np.any(extra):
+        return array
     return np.pad(array, extra + [(0, 0)] * (array.ndim - len(sizes)), constant_values=value)

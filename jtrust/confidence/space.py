@@ -70,8 +70,12 @@ class Space(NamedTuple):
 
     def squared_distances(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Between the rows with these numbers."""
-        lengths = self.squared_lengths[rows, None] + self.squared_lengths[others]
-        return np.maximum(lengths - 2 * self.products(rows, others), 0)
+        # In place, since this is the one large array.
+        squares = self.products(rows, others)
+        squares *= -2
+        squares += self.squared_lengths[rows, None]
+        squares += self.squared_lengths[others]
+        return np.maximum(squares, 0, out=squares)
 
     def columns(self) -> np.ndarray:
         """The dense part, with each column of a size near 1 at most."""

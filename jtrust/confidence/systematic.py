@@ -185,9 +185,8 @@ class Explainer:
     def _verdict(self, explanation: Explanation, rows: np.ndarray, kernels: dict[str, np.ndarray]) -> Verdict:
         recorded = self.evidence.labels[rows]
         labelled = (np.arange(len(rows)), recorded)
-        p = softmax(
-            explanation.sharpness * explanation.base[rows] + kernels[explanation.kernel] @ explanation.dual, axis=1
-        )
+        logits = explanation.sharpness * explanation.base[rows] + kernels[explanation.kernel] @ explanation.dual
+        p = softmax(np.asfortranarray(logits), axis=1)
         own, usual = p[labelled], np.exp(self.pooled[rows, recorded])
         p[labelled] = -1
         fewest = np.maximum(1 - own / usual, 0)

@@ -20,7 +20,7 @@ from jtrust.models import Learner, Model
 from jtrust.outer.variables import Labels
 from jtrust.training.changing_closures import unseen_if_traced
 from jtrust.training.fit import Method, refit
-from jtrust.training.loops import repeat_while
+from jtrust.training.loops import repeat_while, whole_on_accelerators
 from jtrust.training.pipeline import Pipeline, training_objective
 from jtrust.training.unrolled import Unrolled
 
@@ -146,6 +146,7 @@ def _unfinished(state: Descent, tolerance: Scalar, max_steps: Count) -> jax.Arra
     return jnp.asarray(state.residual > tolerance) & (state.evaluations < max_steps) & is_usable(state.status)
 
 
+@whole_on_accelerators
 def solve_relaxation(
     problem: LabelProblem, start: Point, gamma: jax.Array, tolerance: Scalar, max_steps: Count
 ) -> Descent:

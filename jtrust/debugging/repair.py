@@ -10,6 +10,7 @@ from jtrust.debugging.relaxation import LabelProblem, evaluate, pull
 from jtrust.debugging.retrain import Check, Retrainer
 from jtrust.debugging.sensitivity import Terms, sensitivity
 from jtrust.training.convergence import require_converged
+from jtrust.training.hardware import on_accelerator
 
 Target = tuple[float, ...]
 Flip = tuple[int, Target]
@@ -33,6 +34,8 @@ MOST_OVER_SLOPES = 2
 FEWEST_CANDIDATES = 50
 # Each pass of pruning tries blocks this many times smaller.
 BLOCK_SHRINKAGE = 3
+# An accelerator gets so many retrainings at once, as long as their sizes sum to no more than this.
+MOST_QUEUED, MOST_QUEUED_WORK = 32, 1e8
 
 
 def _as_flips(rows: np.ndarray, targets: np.ndarray) -> list[Flip]:
@@ -94,6 +97,7 @@ class RepairSearch:
         self.tries = min(self.retrainings, int(SUBSET_WORK / len(self.recorded) ** 2))
         self.verdicts: dict[frozenset[Flip], bool] = {frozenset(): retrainer.recorded.holds}
         self.closest = retrainer.recorded
+        self.queued = int(np.clip(MOST_QUEUED_WORK / retrainer.size, 1, MOST_QUEUED)) if on_accelerator() else 1
 
     def targets(self, changes: Changes) -> np.ndarray:
         """The recorded targets, with these `changes`."""
@@ -105,31 +109,53 @@ class RepairSearch:
     def _keeps_classes(self, targets: np.ndarray) -> bool:
         return self.regression or bool(np.all(targets.any(axis=0) >= self.recorded.any(axis=0)))
 
-    def holds(self, changes: Changes) -> bool:
-        """Whether retraining with `changes` passes the check. Changes that empty a class never do."""
-        key = frozenset(changes.items())
-        if key not in self.verdicts:
-            targets = self.targets(changes)
-            self.verdicts[key] = False
-            if self._keeps_classes(targets):
-                check = self.retrainer.check(targets)
-                self.verdicts[key] = check.holds
-                self.closest = min(self.closest, check, key=_shortfall)
-        return self.verdicts[key]
+    def _judge(self, proposals: list[Changes]) -> None:
+        """Give the `proposals` their verdicts, as far as the first that holds."""
+        waiting = {}
+        for changes in proposals:
+            key = frozenset(changes.items())
+            if self.verdicts.get(key):
+                break
+            if key in self.verdicts:
+                continue
+            if self._keeps_classes(targets := self.targets(changes)):
+                waiting[key] = self.retrainer.changed(targets)
+            else:
+                self.verdicts[key] = False
+        for key, check in zip(waiting, self.retrainer.checks(waiting.values()), strict=True):
+            self.verdicts[key] = check.holds
+            self.closest = min(self.closest, check, key=_shortfall)
+            if check.holds:
+                break
 
     def _first_that_holds(self, proposals: Iterable[Changes]) -> Changes | None:
-        return next(filter(self.holds, proposals), None)
+        proposals = iter(proposals)
+        while some := list(itertools.islice(proposals, self.queued)):
+            self._judge(some)
+            for changes in some:
+                if self.verdicts[frozenset(changes.items())]:
+                    return changes
+        return None
+
+    def holds(self, changes: Changes) -> bool:
+        """Whether retraining with `changes` passes the check. Changes that empty a class never do."""
+        return self._first_that_holds([changes]) is not None
+
+    def _without_spare(self, changes: Changes, blocks: list[list[int]]) -> Changes:
+        """`changes` without each of the `blocks` of rows that can go, tried in turn."""
+        while blocks:
+            rests = [{row: changes[row] for row in changes if row not in block} for block in blocks[: self.queued]]
+            rest = self._first_that_holds(rests)
+            blocks = blocks[len(rests) if rest is None else rests.index(rest) + 1 :]
+            changes = changes if rest is None else rest
+        return changes
 
     def prune(self, changes: Changes) -> Changes:
         """Drop changes, least suspect first, until none is spare. Large blocks go first, to save retrainings."""
         block = max(len(changes) // 2, 1)
         while True:
             rows = list(reversed(changes))
-            for start in range(0, len(rows), block):
-                dropped = rows[start : start + block]
-                rest = {row: target for row, target in changes.items() if row not in dropped}
-                if self.holds(rest):
-                    changes = rest
+            changes = self._without_spare(changes, [rows[start : start + block] for start in range(0, len(rows), block)])
             if block == 1 and len(changes) == len(rows):
                 return changes
             block = max(block // BLOCK_SHRINKAGE, 1)

@@ -1,5 +1,6 @@
 """Ordinary retraining with an exact check, for the searches that run on the host."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import jax
@@ -14,6 +15,7 @@ from jtrust.models import Model
 from jtrust.outer.variables import RowWeights
 from jtrust.training.convergence import require_fit
 from jtrust.training.fit import Method, refit, untrained
+from jtrust.training.hardware import on_accelerator
 from jtrust.training.pipeline import Pipeline, training_outputs
 from jtrust.training.smoothness import probed
 
@@ -41,6 +43,8 @@ class Retrainer:
     """Convex learners start from the last solution. Others start from `init`, as the user's own training would."""
 
     def __init__(self, pipeline: Pipeline, postcondition: Postcondition, solver: Method) -> None:
+        if on_accelerator():
+            pipeline, postcondition = jax.device_put((pipeline, postcondition))
         self.pipeline, self.postcondition, self.solver = pipeline, postcondition, solver
         self.start = untrained(pipeline, solver)
         self.recorded = self.check()
@@ -77,10 +81,20 @@ class Retrainer:
         Raises:
             NotConvergedError: if the fit stopped above its tolerance.
         """
-        pipeline = self.changed(targets, lam, weights)
-        fit = refit(pipeline, self.start, self.solver)
-        require_fit(pipeline, fit)
-        if pipeline.learner.convex:
-            self.start = fit
-        excess, penalty, outputs = _inspect(pipeline, self.postcondition, fit.theta)
-        return Check(fit, np.asarray(excess), float(penalty), outputs)
+        return next(self.checks([self.changed(targets, lam, weights)]))
+
+    def checks(self, pipelines: Iterable[Pipeline]) -> Iterator[Check]:
+        """`check` for each of the `changed` `pipelines`. All are queued on the device, which is awaited only once."""
+        fits, measures, outputs, start = [], [], [], self.start
+        for pipeline in pipelines:
+            fits.append(refit(pipeline, start, self.solver))
+            start = fits[-1] if pipeline.learner.convex else start
+            excess, penalty, own_outputs = _inspect(pipeline, self.postcondition, fits[-1].theta)
+            measures.append((fits[-1].converged, excess, penalty))
+            outputs.append(own_outputs)
+        for fit, (converged, excess, penalty), own_outputs in zip(fits, jax.device_get(measures), outputs, strict=True):
+            if not converged:
+                require_fit(self.pipeline, fit)
+            if self.pipeline.learner.convex:
+                self.start = fit
+            yield Check(fit, excess, float(penalty), own_outputs)

@@ -26,6 +26,8 @@ LEGEND_COLUMNS = 4
 LONGEST_LABEL = 60
 # In inches.
 ONLY_PANEL_SIZE, PANEL_WIDTH, PANEL_HEIGHT = (6.8, 4.4), 4.2, 3.9
+# Around each panel, for numbers, an axis label and two lines of title. Measuring them takes as long as drawing does.
+LEFT, RIGHT, BELOW, ABOVE, LEGEND_LINE = 0.95, 0.2, 0.55, 0.5, 0.22
 # A share of a column's range, and the least margin, for a constant column.
 GRID_MARGIN, LEAST_MARGIN = 0.05, 1e-9
 PERCENT_DECIMALS = 8
@@ -72,13 +74,38 @@ def in_percent(axis: Axis) -> None:
     axis.set_major_formatter(label)
 
 
-def panels(count: int, per_row: int = 3) -> tuple[Figure, list[Axes]]:
-    """A figure with `count` panels, at most `per_row` side by side."""
+def in_logarithms(axis: Axis) -> None:
+    """Give `axis` a logarithmic scale."""
+    from jtrust.reporting.figure import PlainLogLabels
+
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
+    axis.set_major_formatter(PlainLogLabels())
+    axis.set_minor_formatter(PlainLogLabels())
+
+
+def _leave_margins(figure: Figure, rows: int, columns: int, for_a_legend: float = 0) -> None:
+    width, height = figure.get_size_inches()
+    figure.set_figheight(height + for_a_legend)
+    between, above_and_below = LEFT + RIGHT, ABOVE + BELOW
+    figure.subplots_adjust(
+        left=LEFT / width,
+        right=1 - RIGHT / width,
+        bottom=(BELOW + for_a_legend) / figure.get_figheight(),
+        top=1 - ABOVE / figure.get_figheight(),
+        wspace=between / (width / columns - between),
+        hspace=above_and_below / (height / rows - above_and_below),
+    )
+
+
+def panels(count: int, per_row: int = 3, named_ticks: bool = False) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` panels, at most `per_row` side by side. With `named_ticks`, margins fit their text."""
     from jtrust.reporting.figure import DisplayableFigure
 
     columns, rows = min(count, per_row), math.ceil(count / per_row)
     size = ONLY_PANEL_SIZE if count == 1 else (PANEL_WIDTH * columns, PANEL_HEIGHT * rows)
-    figure = DisplayableFigure(figsize=size, layout="constrained")
+    figure = DisplayableFigure(figsize=size, layout="constrained" if named_ticks else None)
+    if not named_ticks:
+        _leave_margins(figure, rows, columns)
     return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
 
 
@@ -141,4 +168,7 @@ def legend_inside(axes: Axes) -> None:
 def legend_below(figure: Figure, axes: Axes) -> None:
     """Name what is drawn on `axes`, under the whole `figure`."""
     handles, labels = axes.get_legend_handles_labels()
-    _drop_guards(figure.legend(handles, labels, loc="outside lower center", ncols=LEGEND_COLUMNS, frameon=False))
+    _drop_guards(figure.legend(handles, labels, loc="lower center", ncols=LEGEND_COLUMNS, frameon=False))
+    grid = axes.get_gridspec()
+    assert grid is not None, "the axes are from panels"
+    _leave_margins(figure, grid.nrows, grid.ncols, LEGEND_LINE * (math.ceil(len(labels) / LEGEND_COLUMNS) + 1 / 2))

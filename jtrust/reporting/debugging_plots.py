@@ -15,6 +15,7 @@ from jtrust.reporting.canvas import (
     draw_boundary,
     draw_classes,
     grid_over,
+    in_logarithms,
     legend_below,
     legend_inside,
     legend_label,
@@ -93,7 +94,8 @@ def ranking_plot(scores: np.ndarray, meaning: str) -> Figure:
 def lambda_plot(trials: pd.DataFrame, before: float, after: float | None) -> Figure:
     """The excess of all `trials`, with lambda `before` and `after` the repair."""
     figure, (axes,) = panels(1)
-    axes.semilogx(trials["lam"], trials["excess"], "o-", markersize=4, color=colour(0))
+    in_logarithms(axes.xaxis)
+    axes.plot(trials["lam"], trials["excess"], "o-", markersize=4, color=colour(0))
     axes.axhline(0, color="grey", linestyle=":")
     for name, value, style in [("before", before, STYLES[0]), ("after", after, STYLES[1])]:
         if value is not None:

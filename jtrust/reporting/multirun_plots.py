@@ -36,7 +36,7 @@ def frontiers_plot(means: pd.DataFrame, names: pd.Series, split: str) -> Figure:
 
 def jobs_plot(figures: pd.DataFrame, names: pd.Series, spreads: pd.DataFrame | None = None) -> Figure:
     """A panel for each column of `figures`, with a bar for each of the `names`, and its `spreads` to either side."""
-    figure, all_axes = panels(figures.shape[1])
+    figure, all_axes = panels(figures.shape[1], named_ticks=True)
     labels = [literal(name) for name in names]
     for axes, (column, values) in zip(all_axes, figures.items(), strict=True):
         spread = None if spreads is None else spreads[f"{column}{SPREAD}"]

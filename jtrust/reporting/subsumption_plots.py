@@ -14,6 +14,7 @@ from jtrust.reporting.canvas import (
     draw_boundary,
     draw_classes,
     grid_over,
+    in_logarithms,
     in_percent,
     legend_below,
     legend_inside,
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_CURVES = 2 * len(COLOURS)
+# Ticks take most of the time that a small panel needs.
+TICK_INTERVALS = 4
 
 
 def label_frontier_axes(axes: Axes, split: str) -> None:
@@ -71,10 +74,10 @@ def curves_plot(curves: pd.DataFrame) -> Figure:
             losses = own.groupby("epoch")[f"{rows}_loss"].mean()
             style = "-" if at < len(COLOURS) else "--"
             axes.plot(losses, style, color=colour(at), label=legend_label(f"{method} {strength:g}"))
+        axes.set(xlabel="epoch", ylabel=f"loss on {rows} rows")
         # The loss grows with the strength, over orders of magnitude.
-        axes.set(
-            xlabel="epoch", ylabel=f"loss on {rows} rows", yscale="log" if curves["train_loss"].min() > 0 else "linear"
-        )
+        if curves["train_loss"].min() > 0:
+            in_logarithms(axes.yaxis)
     legend_below(figure, all_axes[0])
     return figure
 
@@ -89,6 +92,7 @@ def boundaries_plot(
         right = scorer(points).argmax(axis=1) == labels
         lost = (trusted == labels) & ~right
         draw_classes(axes, points, labels, names, size=5)
+        axes.locator_params(nbins=TICK_INTERVALS)
         scatter(axes, points[lost].to_numpy(), s=22, facecolors="none", edgecolors="#d55e00", label="lost")
         draw_boundary(axes, grid, scorer(grid), "boundary", color="black")
         axes.set_title(f"{title}\naccuracy {right.mean():.1%}, gain_b {lost.mean():.2%} (training rows)", fontsize=10)
@@ -98,7 +102,7 @@ def boundaries_plot(
 
 def interval_plot(losses: pd.DataFrame, budget: float | None) -> Figure:
     """gain_b with its interval, for each row of `losses`."""
-    figure, (axes,) = panels(1)
+    figure, (axes,) = panels(1, named_ticks=True)
     errors = [losses["gain_b"] - losses["low"], losses["high"] - losses["gain_b"]]
     axes.errorbar(losses["gain_b"], range(len(losses)), xerr=np.clip(errors, 0, 1), fmt="o", color=colour(0))
     names = [

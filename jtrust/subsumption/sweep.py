@@ -4,7 +4,7 @@ Members with the same seed share their initialisation, batches and dropout masks
 alone, and the batch is gathered, embedded and masked once for all of them.
 """
 
-import inspect
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax.tree_util import Partial
 
@@ -20,10 +21,13 @@ from jtrust.models.calling import Callee
 from jtrust.models.learner import Variables
 from jtrust.subsumption.losses import Loss, eq3_loss
 from jtrust.training.changing_closures import under_transformation
+from jtrust.training.hardware import FOR_MINIBATCHES, Program, side_by_side
 from jtrust.training.minibatch import Data, Optimizer, Progress, Recipe, Rows, Schedule, outputs, run_epochs, start
 
 # Without early stopping the validation loss is only drawn, and this many rows give a smooth curve.
 ROWS_FOR_A_CURVE = 1000
+# A CPU trains a sweep in lanes, one to a thread. Wider ones outgrow a core's cache; narrower ones share too little.
+MOST_MEMBERS_IN_A_LANE = 8
 
 
 class SeedData(NamedTuple):
@@ -67,7 +71,47 @@ def start_sweep(recipe: Recipe, schedule: Schedule, seeds: SeedData, strengths: 
     return _over_grid(lambda seed, _: start(recipe, schedule, seed.data), seeds, strengths)
 
 
-@partial(jax.jit, static_argnums=0)
+def _continued(
+    recipe: Recipe,
+    schedule: Schedule,
+    seeds: SeedData,
+    strengths: Strengths,
+    members: Progress,
+    first: Count,
+    stop: Count,
+) -> Progress:
+    def train(seed: SeedData, strength: Strengths, member: Progress) -> Progress:
+        data = seed.data
+        if not recipe.early_stopping:
+            data = data._replace(validation=jax.tree.map(lambda leaf: leaf[:ROWS_FOR_A_CURVE], data.validation))
+        return run_epochs(recipe, schedule, data, partial(_objective, seed.losses, strength), member, first, stop)
+
+    return _over_grid(train, seeds, strengths, members)
+
+
+_program = Program(FOR_MINIBATCHES, _continued, static_argnums=[0])
+
+
+def _lanes(seeds: SeedData, strengths: Strengths, members: Progress) -> list[tuple[Strengths, Progress]]:
+    """The last is filled with repeats, so that one program trains them all."""
+    devices = jnp.asarray(seeds.data.fit.x).sharding.device_set
+    count = len(strengths.value)
+    lanes = math.ceil(count / MOST_MEMBERS_IN_A_LANE)
+    if lanes == 1 or len(devices) > 1 or next(iter(devices)).platform != "cpu":
+        return [(strengths, members)]
+
+    def lane(places: np.ndarray) -> tuple[Strengths, Progress]:
+        own = jax.tree.map(lambda leaf: np.asarray(leaf)[places], strengths)
+        return own, jax.tree.map(lambda leaf: np.asarray(leaf)[:, places], members)
+
+    return list(map(lane, np.resize(np.arange(count), (lanes, math.ceil(count / lanes)))))
+
+
+def sweep_text(recipe: Recipe, schedule: Schedule, seeds: SeedData, strengths: Strengths, members: Progress) -> str:
+    """The program that `continue_sweep` runs for these arguments. It changes with any loss, module or optimiser."""
+    return _program.jitted.lower(recipe, schedule, seeds, *_lanes(seeds, strengths, members)[0], 0, 0).as_text()
+
+
 def continue_sweep(
     recipe: Recipe,
     schedule: Schedule,
@@ -78,14 +122,17 @@ def continue_sweep(
     stop: Count,
 ) -> Progress:
     """`run_epochs` for every member. One that diverges is marked, and does not affect the others."""
+    if under_transformation():
+        return _continued(recipe, schedule, seeds, strengths, members, first, stop)
 
-    def train(seed: SeedData, strength: Strengths, member: Progress) -> Progress:
-        data = seed.data
-        if not recipe.early_stopping:
-            data = data._replace(validation=jax.tree.map(lambda leaf: leaf[:ROWS_FOR_A_CURVE], data.validation))
-        return run_epochs(recipe, schedule, data, partial(_objective, seed.losses, strength), member, first, stop)
+    def train(lane: tuple[Strengths, Progress]) -> Progress:
+        return jax.block_until_ready(_program(recipe, schedule, seeds, *lane, first, stop))
 
-    return _over_grid(train, seeds, strengths, members)
+    lanes = _lanes(seeds, strengths, members)
+    if len(lanes) == 1:
+        return train(lanes[0])
+    trained, count = side_by_side(train, lanes), len(strengths.value)
+    return jax.device_put(jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1)[:, :count], *trained))
 
 
 @partial(jax.jit, static_argnums=0)
@@ -145,7 +192,5 @@ def train_sweep(
     one_seed = jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], SeedData(Data(seed, rows, rows), [Partial(loss)]))
     grid = Strengths(jnp.asarray(strengths, one_seed.data.fit.x.dtype), jnp.zeros(len(strengths), jnp.int32))
     members = start_sweep(recipe, schedule, one_seed, grid)
-    # Its own `jit` would hide the number of epochs, which reverse mode must know.
-    run = inspect.unwrap(continue_sweep) if differentiable else continue_sweep
-    members = run(recipe, schedule, one_seed, grid, members, 0, epochs)
+    members = continue_sweep(recipe, schedule, one_seed, grid, members, 0, epochs)
     return Sweep(recipe, jax.tree.map(lambda leaf: leaf[0], members))

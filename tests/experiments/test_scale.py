@@ -120,7 +120,6 @@ def test_an_interrupted_sweep_resumes_where_it_stopped(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return continue_sweep(*arguments)
 
-    stop_once.lower = continue_sweep.lower
     monkeypatch.setattr(grid, "continue_sweep", stop_once)
     with pytest.raises(KeyboardInterrupt):
         sweep(checkpoints=tmp_path)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from jtrust.api.debugging.data import DebugData
-from jtrust.confidence.evidence import Evidence, assign_folds
+from jtrust.confidence.evidence import ROWS_OF_A_LONG_TABLE, Evidence, assign_folds
 from jtrust.data.ngrams import ngram_matrix
 
 
@@ -27,6 +27,7 @@ def evidence_of(data: DebugData, seed: int) -> Evidence:
         deviations=np.where(data.encoding.is_number(), unit, 0),
         is_text=np.array([owner.name in texts for owner in data.encoding.owners()], bool),
         grams=grams,
+        is_long=rows >= ROWS_OF_A_LONG_TABLE,
         labels=labels,
         rows=rows,
         classes=len(data.classes or []),

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jtrust.api.runtime import Runtime, progress_bar, to_host
+from jtrust.api.runtime import Runtime, from_first_process, progress_bar, to_host
 from jtrust.arrays import PyTree
 from jtrust.models.learner import Variables
 from jtrust.storage.checkpoints import SUFFIX, Checkpoint, read_checkpoint, write_checkpoint
 from jtrust.storage.files import digest
-from jtrust.subsumption.sweep import SeedData, Strengths, continue_sweep, start_sweep
+from jtrust.subsumption.sweep import SeedData, Strengths, continue_sweep, start_sweep, sweep_text
 from jtrust.training.minibatch import Curve, Progress, Recipe, Schedule
 
 CHECKPOINTS_PER_CHUNK = 10
@@ -46,6 +46,21 @@ def _even_chunk(total: int, most: int) -> int:
     return math.ceil(total / math.ceil(total / max(most, 1)))
 
 
+def _save(checkpoint: Path, members: Progress, epochs: int) -> None:
+    """All processes gather the members, and the first writes them. So they need no disk in common."""
+    leaves = jax.tree.leaves(to_host(members))
+    if jax.process_index() == 0:
+        write_checkpoint(Checkpoint(epochs, leaves), checkpoint)
+
+
+def _resumed(checkpoint: Path, untrained: Progress) -> tuple[Progress, int]:
+    """The members as the first process has saved them, if it has, and their epochs."""
+    leaves, structure = jax.tree.flatten(untrained)
+    saved = read_checkpoint(checkpoint) if jax.process_index() == 0 else None
+    epochs, leaves = from_first_process(saved or Checkpoint(0, leaves))
+    return jax.tree.unflatten(structure, leaves), int(epochs)
+
+
 @dataclass(frozen=True)
 class Grid:
     """`member_bytes` is what training one member takes."""
@@ -66,12 +81,10 @@ class Grid:
         return rows, columns
 
     def _checkpoint(self, seeds: SeedData, strengths: Strengths, members: Progress) -> Path | None:
-        # Each process would need to see the same files, and to agree on them.
-        if self.checkpoints is None or jax.process_count() > 1:
+        if self.checkpoints is None:
             return None
-        # The program's own text notices any edit to a user's loss, module or optimiser.
-        program = continue_sweep.lower(self.recipe, self.schedule, seeds, strengths, members, 0, 0).as_text()
-        arrays = [np.asarray(leaf) for leaf in jax.tree.leaves((self.schedule, seeds, strengths, members))]
+        program = sweep_text(self.recipe, self.schedule, seeds, strengths, members)
+        arrays = jax.tree.leaves(to_host((self.schedule, seeds, strengths, members)))
         return self.checkpoints.expanduser() / f"{digest(arrays, program)}{SUFFIX}"
 
     def _train_chunk(self, seeds: SeedData, strengths: Strengths, advance: Callable[[int], object]) -> Progress:
@@ -85,16 +98,16 @@ class Grid:
 
         members, done = placed(start_sweep(self.recipe, self.schedule, seeds, strengths)), 0
         checkpoint = self._checkpoint(seeds, strengths, members)
-        if checkpoint and (saved := read_checkpoint(checkpoint)):
-            members, done = placed(jax.tree.unflatten(jax.tree.structure(members), saved.leaves)), saved.epochs
+        if checkpoint:
+            resumed, done = _resumed(checkpoint, to_host(members))
+            members = placed(resumed)
             advance(done)
         stops = np.ceil(np.linspace(0, epochs, CHECKPOINTS_PER_CHUNK * STOPS_PER_CHECKPOINT + 1)).astype(int)
         saved_after = set(stops[::STOPS_PER_CHECKPOINT])
         for stop in np.unique(stops[stops > done]).tolist():
             members = continue_sweep(self.recipe, self.schedule, seeds, strengths, members, done, stop)
-            jax.block_until_ready(members)
             if checkpoint and stop in saved_after:
-                write_checkpoint(Checkpoint(stop, jax.tree.leaves(to_host(members))), checkpoint)
+                _save(checkpoint, members, stop)
             advance(stop - done)
             done = stop
         return to_host(members)
@@ -105,7 +118,8 @@ class Grid:
         count = len(strengths.value)
         chunks = []
         for start in range(0, count, columns):
-            members = self._train_chunk(seeds, pick(strengths, np.arange(start, start + columns) % count), advance)
+            with jax.default_matmul_precision(self.runtime.products_in_training):
+                members = self._train_chunk(seeds, pick(strengths, np.arange(start, start + columns) % count), advance)
             chunks.append(TrainedSeed(members.best, members.curve, np.asarray(members.diverged)))
         return jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1)[:, :count], *chunks)
 

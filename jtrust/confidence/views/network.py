@@ -12,18 +12,16 @@ from jtrust.models import cross_entropy
 from jtrust.models.calling import Callee
 from jtrust.models.learner import Variables
 from jtrust.models.networks import MLP
+from jtrust.training.hardware import FOR_MINIBATCHES, Program, side_by_side
 from jtrust.training.minibatch import Data, Recipe, Rows, Schedule, outputs, run_epochs, start
 
 NETWORK_FOLDS = 5
-# With fewer rows the kernel views see all that a network would.
-FEWEST_ROWS = 3000
 HIDDEN_UNITS = 128
-# So few hidden units cannot tell more classes apart.
-MOST_CLASSES = 200
 STEPS, BATCH_SIZE, FEWEST_EPOCHS, MOST_EPOCHS = 2000, 256, 2, 60
 LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.05
 VALIDATION_SHARE, MOST_VALIDATION_ROWS = 0.1, 2000
 BLOCK_ROWS = 1024
+MOST_BYTES_TO_COPY = 2**25
 
 _outputs = jax.jit(outputs, static_argnums=0)
 
@@ -32,7 +30,7 @@ def _mean_loss(logits: jax.Array, labels: PyTree) -> jax.Array:
     return jnp.mean(cross_entropy(logits, jax.nn.one_hot(labels, logits.shape[1], dtype=logits.dtype)))
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(Program, FOR_MINIBATCHES, static_argnums=[0])
 def _trained(recipe: Recipe, schedule: Schedule, data: Data) -> Variables:
     return run_epochs(recipe, schedule, data, _mean_loss, start(recipe, schedule, data), 0, schedule.epochs).best
 
@@ -60,14 +58,18 @@ def network_view(network: Callee, x: np.ndarray, labels: np.ndarray, folds: np.n
     epochs = int(np.clip(STEPS // math.ceil(fitting / BATCH_SIZE), FEWEST_EPOCHS, MOST_EPOCHS))
     recipe = Recipe(network, batch_size=BATCH_SIZE, early_stopping=True)
     schedule = Schedule(epochs, LEARNING_RATE, WEIGHT_DECAY)
-    scored, logits = [], []
-    for fold in np.unique(folds):
-        others = rng.permutation(np.flatnonzero(folds != fold))
+    orders = {fold: rng.permutation(np.flatnonzero(folds != fold)) for fold in np.unique(folds)}
+
+    def held_out_logits(fold: int) -> np.ndarray:
+        others = orders[fold]
         fit, validation = (Rows(x[rows], labels[rows]) for rows in (others[:fitting], others[-validating:]))
         variables = _trained(recipe, schedule, Data(seed, fit, validation))
-        held_out = np.flatnonzero(folds == fold)
+        held_out, logits = np.flatnonzero(folds == fold), []
         for rows in np.split(held_out, range(BLOCK_ROWS, len(held_out), BLOCK_ROWS)):
             block = x[np.resize(rows, min(BLOCK_ROWS, len(x)))]
-            scored.append(rows)
             logits.append(np.asarray(_outputs(recipe, variables, None, block))[: len(rows)])
-    return np.concatenate(logits)[np.argsort(np.concatenate(scored))]
+        return np.concatenate(logits)
+
+    # Each thread holds a copy of its rows.
+    by_fold = side_by_side(held_out_logits, orders) if x.nbytes < MOST_BYTES_TO_COPY else map(held_out_logits, orders)
+    return np.concatenate(list(by_fold))[np.argsort(np.argsort(folds, kind="stable"))]

@@ -1,5 +1,6 @@
 """The views that suit a table, each tempered to predict the recorded labels as well as it can."""
 
+import bisect
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -11,7 +12,7 @@ from scipy.special import log_softmax, softmax
 
 from jtrust.confidence.evidence import Evidence
 from jtrust.confidence.space import WIDEST_TABLE, Space
-from jtrust.confidence.views import linear, network, trees
+from jtrust.confidence.views import linear, trees
 from jtrust.confidence.views.kernel import kernel_views
 from jtrust.training.tuning import sample_rows
 
@@ -20,6 +21,10 @@ DOUBT = 1e-3
 # Up to 60 for the kernel views, which give probabilities rather than logits; down to nothing for a useless view.
 TEMPERATURES = np.append(0, np.geomspace(0.05, 60, 32)).astype(np.float32)
 CELLS_FOR_A_TEMPERATURE = 100_000
+# With fewer rows the kernel views see all that a network would. Its few hidden units cannot tell more classes apart.
+FEWEST_ROWS_FOR_A_NETWORK, MOST_CLASSES_FOR_A_NETWORK = 3000, 200
+# Half of so many rows teach a view nearly all that more would, so two folds are enough.
+ROWS_FOR_TWO_FOLDS = 150_000
 
 
 class Panel(NamedTuple):
@@ -38,36 +43,53 @@ class Panel(NamedTuple):
 
 def with_doubt(logits: np.ndarray, doubt: float) -> np.ndarray:
     """Log probabilities, mixed with this share of the uniform distribution."""
-    return np.log((1 - doubt) * softmax(logits, axis=1) + doubt / logits.shape[1])
+    # Stored by column, since NumPy is slow to sum along short rows.
+    return np.log((1 - doubt) * softmax(np.asfortranarray(logits), axis=1) + doubt / logits.shape[1])
 
 
 def _tempered(scores: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
     rows = sample_rows(len(labels), max(CELLS_FOR_A_TEMPERATURE // scores.shape[1], 200), seed)
-    own = (np.arange(len(rows)), labels[rows])
-    temperature = max(TEMPERATURES, key=lambda one: log_softmax(one * scores[rows], axis=1)[own].sum())
+    own, sample = (np.arange(len(rows)), labels[rows]), np.asfortranarray(scores[rows])
+
+    def is_past_the_best(at: int) -> bool:
+        here, warmer = (log_softmax(one * sample, axis=1)[own].sum() for one in TEMPERATURES[at : at + 2])
+        return here >= warmer
+
+    # The log likelihood is concave in the temperature.
+    temperature = TEMPERATURES[bisect.bisect_left(range(len(TEMPERATURES) - 1), True, key=is_past_the_best)]
     return temperature * (scores - scores.mean(axis=1, keepdims=True))
 
 
 def _own_panel(evidence: Evidence, space: Space, compact: np.ndarray, seed: int) -> Panel:
-    labels, classes, folds, columns = evidence.labels, evidence.classes, evidence.folds, evidence.plain_columns()
+    labels, classes, columns = evidence.labels, evidence.classes, evidence.plain_columns()
     targets = np.eye(classes, dtype=np.float32)[labels]
     grows_trees = 0 < columns.shape[1] <= WIDEST_TABLE and classes <= trees.MOST_CLASSES
+    # On a long table of plain columns, the trees see all that a kernel or a network would.
+    trees_suffice = grows_trees and evidence.is_long and not (space.is_rich or evidence.is_text.any())
+    folds = evidence.folds % 2 if trees_suffice and len(labels) >= ROWS_FOR_TWO_FOLDS else evidence.folds
+    rate = trees.QUICK_RATE if trees_suffice else trees.LEARNING_RATE
     logits, refits, smooth = [], [], None
     with ThreadPoolExecutor(1) as beside:
         # The trees grow while JAX compiles.
-        growing = beside.submit(trees.tree_view, columns, labels, classes, folds, seed) if grows_trees else None
-        scores = kernel_views(space, targets, folds, seed)
+        grow = partial(trees.tree_view, columns, labels, classes, folds, seed, rate=rate)
+        growing = beside.submit(grow) if grows_trees else None
+        scores = [] if trees_suffice else kernel_views(space, targets, folds, seed)
         if classes <= linear.MOST_CLASSES:
             logistic = linear.Linear(compact, targets, folds)
             if (smooth := logistic.outputs) is not None:
                 logits.append(smooth)
                 refits.append(logistic.without)
-        if len(labels) >= network.FEWEST_ROWS and classes <= network.MOST_CLASSES:
-            logits.append(network.network_view(network.default_network(classes), compact, labels, folds, seed))
+        if not trees_suffice and len(labels) >= FEWEST_ROWS_FOR_A_NETWORK and classes <= MOST_CLASSES_FOR_A_NETWORK:
+            # Imported here because flax is slow to load.
+            from jtrust.confidence.views.network import default_network, network_view
+
+            logits.append(network_view(default_network(classes), compact, labels, folds, seed))
         if growing:
             grown = growing.result()
             logits.append(grown.scores)
-            refits.append(partial(trees.trees_without, columns, labels, classes, rounds=grown.rounds, seed=seed))
+            refits.append(
+                partial(trees.trees_without, columns, labels, classes, rounds=grown.rounds, seed=seed, rate=rate)
+            )
     return Panel(np.array([*scores, *(with_doubt(one, DOUBT) for one in logits)], np.float32), smooth, refits)
 
 

@@ -1,29 +1,38 @@
 """Boosted trees, from LightGBM. The folds grow side by side, and stop together when their summed loss does."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import lightgbm
 import numpy as np
 from scipy.special import log_softmax
+
+from jtrust.models.boosting import load_lightgbm
+
+if TYPE_CHECKING:
+    import lightgbm
+else:
+    lightgbm = load_lightgbm()
 
 TREE_FOLDS = 5
 # There is one tree per class in every round.
 MOST_CLASSES = 50
-ROUNDS_PER_LOOK, MOST_ROUNDS = 10, 200
+# Many rows bear the quicker rate, which needs half of the rounds.
+LEARNING_RATE, QUICK_RATE = 0.12, 0.24
+# As sums of the rate over the rounds: the growth between two looks at the loss, and its end.
+GROWTH_PER_LOOK, MOST_GROWTH = 1.2, 24.0
 # Growing stops when a look has lowered the loss by less than this share.
 SMALLEST_GAIN = 5e-4
 ROWS_PER_LEAF, FEWEST_LEAVES, MOST_LEAVES = 150, 4, 31
 # A refit that only has to extrapolate into a subgroup needs no more.
-MOST_REFIT_ROWS, MOST_REFIT_ROUNDS = 20_000, 80
+MOST_REFIT_ROWS, MOST_REFIT_GROWTH = 20_000, 9.6
 
 
-def _settings(rows: int, classes: int, seed: int) -> dict[str, object]:
+def _settings(rows: int, classes: int, seed: int, rate: float) -> dict[str, object]:
     objective = {0: "regression", 2: "binary"}.get(classes, "multiclass")
     return {
         "objective": objective,
         "num_class": classes if objective == "multiclass" else 1,
-        "learning_rate": 0.12,
+        "learning_rate": rate,
         "num_leaves": int(np.clip(rows // ROWS_PER_LEAF, FEWEST_LEAVES, MOST_LEAVES)),
         "min_data_in_leaf": int(np.clip(rows // 50, 5, 20)),
         "feature_fraction_bynode": 0.5,
@@ -52,7 +61,7 @@ def _scores(booster: lightgbm.Booster, x: np.ndarray, classes: int, first_round:
 def _losses(scores: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
     if classes == 0:
         return np.abs(scores[:, 0] - labels)
-    return -log_softmax(scores, axis=1)[np.arange(len(labels)), labels]
+    return -log_softmax(np.asfortranarray(scores), axis=1)[np.arange(len(labels)), labels]
 
 
 class Trees(NamedTuple):
@@ -63,7 +72,13 @@ class Trees(NamedTuple):
 
 
 def tree_view(
-    x: np.ndarray, labels: np.ndarray, classes: int, folds: np.ndarray, seed: int, weights: np.ndarray | None = None
+    x: np.ndarray,
+    labels: np.ndarray,
+    classes: int,
+    folds: np.ndarray,
+    seed: int,
+    weights: np.ndarray | None = None,
+    rate: float = LEARNING_RATE,
 ) -> Trees:
     """Fit trees to each fold's complement.
 
@@ -74,8 +89,9 @@ def tree_view(
         folds: from `assign_folds`.
         seed: picks the columns that each split may use.
         weights: how much each row counts. By default all count fully.
+        rate: the learning rate.
     """
-    settings = _settings(len(x), classes, seed)
+    settings, rounds_per_look = _settings(len(x), classes, seed, rate), round(GROWTH_PER_LOOK / rate)
     binned = lightgbm.Dataset(x, labels, weight=weights, params=settings).construct()
     held_out = [np.flatnonzero(folds % TREE_FOLDS == fold) for fold in np.unique(folds % TREE_FOLDS)]
     fitted_to = (np.delete(np.arange(len(x)), rows).tolist() for rows in held_out)
@@ -83,20 +99,20 @@ def tree_view(
 
     def grow(booster: lightgbm.Booster, rows: np.ndarray) -> np.ndarray:
         done = booster.current_iteration()
-        for _ in range(ROUNDS_PER_LOOK):
+        for _ in range(rounds_per_look):
             booster.update()
         # It adds no tree once there is nothing left to split.
         return _scores(booster, x[rows], classes, done) * (booster.current_iteration() > done)
 
     best, best_loss = Trees(np.zeros((len(x), max(classes, 1)), np.float32), 0), np.inf
     with ThreadPoolExecutor(TREE_FOLDS, initializer=_silence_thread) as threads:
-        while best.rounds < MOST_ROUNDS:
+        while best.rounds < round(MOST_GROWTH / rate):
             scores = best.scores.copy()
             scores[np.concatenate(held_out)] += np.concatenate(list(threads.map(grow, boosters, held_out)))
             loss = float(np.average(_losses(scores, labels, classes), weights=weights))
             if loss > best_loss * (1 - SMALLEST_GAIN):
                 break
-            best, best_loss = Trees(scores, best.rounds + ROUNDS_PER_LOOK), loss
+            best, best_loss = Trees(scores, best.rounds + rounds_per_look), loss
     return best
 
 
@@ -108,10 +124,11 @@ def trees_without(
     rounds: int,
     seed: int,
     weights: np.ndarray | None = None,
+    rate: float = LEARNING_RATE,
 ) -> np.ndarray:
-    """Logits for the rows that `region` marks, from trees fitted to the others for at most this many `rounds`."""
+    """Logits for the rows that `region` marks, from trees fitted to the others for at most so many `rounds`."""
     outside = np.random.default_rng(seed).permutation(np.flatnonzero(~region))[:MOST_REFIT_ROWS]
-    settings = _settings(len(outside), classes, seed)
+    settings = _settings(len(outside), classes, seed, rate)
     rows = lightgbm.Dataset(x[outside], labels[outside], weight=None if weights is None else weights[outside])
-    booster = lightgbm.train(settings, rows, min(rounds, MOST_REFIT_ROUNDS))
+    booster = lightgbm.train(settings, rows, min(rounds, round(MOST_REFIT_GROWTH / rate)))
     return _scores(booster, x[region], classes)

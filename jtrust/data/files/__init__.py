@@ -11,7 +11,6 @@ import pyarrow as pa
 from jtrust.data.files.json_lines import read_json_lines
 from jtrust.data.files.matrix import read_matrix
 from jtrust.data.files.origin import Contents, Dialect, Format, Origin
-from jtrust.data.files.parquet import read_parquet
 from jtrust.data.files.reading import Reading, as_names
 from jtrust.data.files.streams import is_gzipped, open_bytes
 from jtrust.data.files.text import read_text
@@ -22,6 +21,15 @@ from jtrust.limits import within_limit
 __all__ = ["Contents", "Dialect", "Format", "Origin", "Reading", "as_names", "read_file"]
 
 Reader = Callable[[Path, Reading], Contents]
+
+
+def read_parquet(path: Path, reading: Reading) -> Contents:
+    """The Parquet file or folder at `path`, as `reading` says. Arrow's part for it is slow to load."""
+    from jtrust.data.files import parquet
+
+    return parquet.read_parquet(path, reading)
+
+
 READERS: dict[str, Reader] = {
     ".xlsx": read_workbook,
     ".parquet": read_parquet,

@@ -48,8 +48,6 @@ def _is_spaced(lines: list[str], path: Path) -> bool:
 
 def find_separator(lines: list[str], path: Path) -> str:
     """The separator of the file at `path`, whose first lines that are not blank are `lines`."""
-    import clevercsv
-
     if ".tsv" in path.suffixes and any("\t" in line for line in lines):
         return "\t"
     sample = "".join(lines)[:SAMPLE_CHARACTERS]
@@ -57,10 +55,14 @@ def find_separator(lines: list[str], path: Path) -> str:
         if sample.count("\n") < FEWEST_SAMPLE_LINES:
             return max(SEPARATORS, key=sample.partition("\n")[0].count)
         sample = sample[: sample.rfind("\n") + 1]
-    found = clevercsv.Detector().detect(sample, delimiters=list(SEPARATORS))
-    if found and found.delimiter:
-        return found.delimiter
     in_first_line = max(SEPARATORS, key=lines[0].count)
+    if any(other in sample for other in SEPARATORS if other != in_first_line or other not in lines[0]):
+        # Imported here because it is slow to load, and most files leave it no choice.
+        import clevercsv
+
+        found = clevercsv.Detector().detect(sample, delimiters=list(SEPARATORS))
+        if found and found.delimiter:
+            return found.delimiter
     if in_first_line in lines[0]:
         return in_first_line
     return " " if _is_spaced(lines, path) else ","

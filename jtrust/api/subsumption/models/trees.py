@@ -9,10 +9,11 @@ from jtrust.api.subsumption.inputs import Inputs
 from jtrust.api.subsumption.models.protocol import Member
 from jtrust.api.subsumption.splits import Split
 from jtrust.data.blocks import evenly_spaced
+from jtrust.models.boosting import load_lightgbm
 from jtrust.parts import saved_part
 
 if TYPE_CHECKING:
-    import lightgbm
+    from lightgbm import Booster, Dataset
 
 # There is one tree per class in every round, and each reads every cell.
 MOST_CLASSES, MOST_CELLS_TIMES_TREES = 50, 2e8
@@ -44,10 +45,7 @@ class FittedTrees:
     unit: float = 1.0
 
     def logits(self, inputs: Inputs) -> np.ndarray:
-        # Imported here because it is slow to load.
-        import lightgbm
-
-        booster = lightgbm.Booster(model_str=self.text.tobytes().decode())
+        booster = load_lightgbm().Booster(model_str=self.text.tobytes().decode())
         x = inputs.matrix(scale=False)
         raw = self.unit * np.asarray(booster.predict(x, raw_score=True)).reshape(len(x), -1)
         return np.pad(raw, ((0, 0), (1, 0))) if len(inputs.classes) == 2 else raw
@@ -99,19 +97,16 @@ class _Grower:
         self.split, self.targets, self.settings = split, targets, _settings(split) | settings
         self.unit = float(np.std(targets[split.rows["train"]]) or 1) if split.inputs.regression else 1.0
 
-    def _dataset(self, rows: np.ndarray, reference: "lightgbm.Dataset | None" = None) -> "lightgbm.Dataset":
-        import lightgbm
+    def _dataset(self, rows: np.ndarray, reference: "Dataset | None" = None) -> "Dataset":
+        inputs, targets = self.split.inputs.take(rows), self.targets[rows] / self.unit
+        return load_lightgbm().Dataset(inputs.matrix(scale=False), targets, reference, inputs.weights)
 
-        inputs = self.split.inputs.take(rows)
-        return lightgbm.Dataset(inputs.matrix(scale=False), self.targets[rows] / self.unit, reference, inputs.weights)
-
-    def _fitted(self, booster: "lightgbm.Booster") -> FittedTrees:
+    def _fitted(self, booster: "Booster") -> FittedTrees:
         return FittedTrees(np.frombuffer(booster.model_to_string().encode(), np.uint8), self.unit)
 
     def stopped_early(self) -> tuple[FittedTrees, int]:
         """On the training rows, and the number of rounds that the validation rows chose."""
-        import lightgbm
-
+        lightgbm = load_lightgbm()
         fitting = self._dataset(self.split.rows["train"])
         validation = self._dataset(self.split.rows["validation"], fitting)
         stopping = lightgbm.early_stopping(PATIENCE, verbose=False, min_delta=SMALLEST_GAIN)
@@ -119,9 +114,7 @@ class _Grower:
         return self._fitted(booster), booster.best_iteration
 
     def on(self, rows: np.ndarray, rounds: int) -> FittedTrees:
-        import lightgbm
-
-        return self._fitted(lightgbm.train(self.settings, self._dataset(rows), rounds))
+        return self._fitted(load_lightgbm().train(self.settings, self._dataset(rows), rounds))
 
 
 def copy_of_trusted(split: Split) -> FittedTrees:
