@@ -9,11 +9,3 @@ LARGEST_PADDED = 8192
 def rounded_up(size: int, smallest: int) -> int:
     """To a power of two, and at least `smallest`."""
     return size if size > LARGEST_PADDED else max(2 ** (int(size) - 1).bit_length(), smallest)
-
-
-def padded(array: np.ndarray, *sizes: int, value: float = 0) -> np.ndarray:
-    """`array` with its leading axes filled up to these `sizes`."""
-    extra = [(0, size - length) for size, length in zip(sizes, array.shape, strict=False)]
-    if not np.any(extra):
-        return array
-    return np.pad(array, extra + [(0, 0)] * (array.ndim - len(sizes)), constant_values=value)

@@ -15,6 +15,7 @@ NO_VALUE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "<
 SPREADSHEET_ERRORS = frozenset(
     {"#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"}
 )
+FIRST_CELLS = 100
 TRUTH_VALUES = {"true": True, "false": False}
 PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)([.,]\d+)?")
 POINT_NUMBER = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
@@ -119,7 +120,10 @@ def plain_numbers(values: pd.Series) -> np.ndarray | None:
     if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_complex_dtype(values):
         return values.to_numpy(np.float64, na_value=np.nan)
     try:
-        return pa.array(values.astype(str)).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        text = pa.array(values.astype(str))
+        # Arrow reads on after a cell that is no number, and most columns of words show one at once.
+        text[:FIRST_CELLS].cast(pa.float64())
+        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
 
@@ -137,7 +141,8 @@ def with_formula_guard(column: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column):
         return column
     text = column.astype(str)
-    return text.mask(text.str.fullmatch(FORMULA) & ~text.str.fullmatch(SIGNED_NUMBER), "'" + text)
+    is_formula = text.str.fullmatch(FORMULA)
+    return text.mask(is_formula & ~text.str.fullmatch(SIGNED_NUMBER), "'" + text) if is_formula.any() else text
 
 
 def without_formula_guard(column: pd.Series) -> pd.Series:

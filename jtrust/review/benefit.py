@@ -5,10 +5,9 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jtrust.confidence.classes import class_beliefs
 from jtrust.confidence.count import DEVIATIONS
 from jtrust.confidence.evidence import Evidence
-from jtrust.confidence.regression import value_beliefs
+from jtrust.confidence.ranking import beliefs_from
 from jtrust.confidence.space import Space
 from jtrust.confidence.views import trees
 from jtrust.confidence.views.kernel import kernel_views
@@ -54,7 +53,7 @@ def check_benefit(evidence: Evidence, seed: int) -> Benefit | None:
         return None
     used, judges = (np.sort(half) for half in np.array_split(outside, 2))
     rows = np.union1d(sample_rows(evidence.rows, MOST_ROWS, seed), evidence.item_at[evidence.checked])
-    beliefs = (class_beliefs if evidence.classes else value_beliefs)(evidence.part(rows, used), seed)
+    beliefs = beliefs_from(evidence.part(rows, used), seed)
 
     both, truth = evidence.part(rows, judges), evidence.labels[judges]
     plain = TrainingSet(as_checked(beliefs), np.ones(len(rows)))

@@ -30,8 +30,11 @@ def _usual_gap(space: Space, rows: int, seed: int) -> float:
 def _likely_pairs(space: Space, rows: int, limit: float, rng: np.random.Generator) -> np.ndarray:
     dense, sparse = (rng.standard_normal((part.shape[1], HASH_BITS), np.float32) for part in space[:2])
     projected = (space.dense @ dense + space.sparse @ sparse)[:rows]
-    order = np.lexsort([projected[:, 0], (projected > 0) @ 2 ** np.arange(HASH_BITS)])
-    gaps = np.mean(np.diff(projected[order], axis=0) ** 2, axis=1)
+    hashes = (projected > 0) @ 2 ** np.arange(HASH_BITS, dtype=np.float32)
+    # By hash, and then by the first projection, which as a fraction fits between two hashes.
+    order = np.argsort(hashes + np.arctan(projected[:, 0], dtype=np.float64) / 4)
+    steps = np.diff(np.take(projected, order, axis=0), axis=0)
+    gaps = np.einsum("ij,ij->i", steps, steps) / HASH_BITS
     close = np.flatnonzero(gaps <= PROJECTION_SLACK * limit + ROUNDING**2)
     return np.sort(np.column_stack([order[close], order[close + 1]]), axis=1)
 

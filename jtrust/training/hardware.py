@@ -16,8 +16,6 @@ Options = dict[str, str | bool]
 
 # XLA's default library for CPUs is up to twice as slow on the small products of a minibatch, and slower to compile.
 FOR_MINIBATCHES: Options = {"xla_cpu_experimental_ynn_fusion_type": ""}
-# Its older code generator takes 40% less time to compile a small Newton fit, which runs just as fast.
-FOR_SMALL_FITS: Options = FOR_MINIBATCHES | {"xla_cpu_use_fusion_emitters": False}
 
 
 def on_accelerator() -> bool:

@@ -9,6 +9,7 @@ from jtrust.api.debugging.data import DebugData
 from jtrust.api.debugging.evidence import evidence_of
 from jtrust.confidence.advice import unlike_each_other, witnesses
 from jtrust.confidence.beliefs import Beliefs
+from jtrust.confidence.ranking import beliefs_from
 from jtrust.confidence.subgroups import Subgroup
 from jtrust.storage.summary import Summary
 
@@ -21,11 +22,7 @@ SHOWN_CLASSES, SHOWN_CONFUSIONS = 20, 10
 
 def beliefs_about(data: DebugData, seed: int) -> Beliefs:
     """Each label's chance of being wrong. `seed` sets the folds and samples."""
-    # Imported here because LightGBM and flax are slow to load, and other rankings need neither.
-    from jtrust.confidence.classes import class_beliefs
-    from jtrust.confidence.regression import value_beliefs
-
-    return (class_beliefs if data.classes else value_beliefs)(evidence_of(data, seed), seed)
+    return beliefs_from(evidence_of(data, seed), seed)
 
 
 def against(data: DebugData, beliefs: Beliefs, rows: np.ndarray) -> list[str]:

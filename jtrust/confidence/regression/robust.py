@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from scipy.optimize import nnls
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from jtrust.confidence.evidence import Evidence
 from jtrust.confidence.space import WIDEST_TABLE, Space
@@ -34,7 +34,7 @@ class RobustFit(NamedTuple):
 
 def deviation(residuals: np.ndarray) -> float:
     """What the standard deviation would be without the outliers. It is 0 if most residuals are."""
-    return float(np.quantile(np.abs(residuals), NOISE_QUANTILE) / norm.ppf((1 + NOISE_QUANTILE) / 2))
+    return float(np.quantile(np.abs(residuals), NOISE_QUANTILE) / ndtri((1 + NOISE_QUANTILE) / 2))
 
 
 def _noise(expected: np.ndarray, residuals: np.ndarray) -> np.ndarray:

@@ -1,33 +1,19 @@
 """Logistic or ridge regression. It is the smooth view: it cannot learn a jump, and it extrapolates into a subgroup."""
 
-from functools import partial
-
-import jax
 import numpy as np
 from scipy.special import log_softmax
 
-from jtrust.bilevel import Fit, Solver
-from jtrust.confidence.padding import LARGEST_PADDED, padded, rounded_up
-from jtrust.models import logistic, ridge
-from jtrust.training.fit import refit, untrained
-from jtrust.training.hardware import FOR_SMALL_FITS, Program
-from jtrust.training.pipeline import Pipeline, training_outputs
+from jtrust.confidence.softmax_fit import SoftmaxProblem
+from jtrust.training.tuning import sample_rows
 
 LINEAR_FOLDS = 5
 MOST_CLASSES = 50
 # Values of `n * lam` to try, strongest first. With many rows the choice hardly matters, and the middle one is used.
 PENALTIES, MOST_ROWS_TO_TUNE = (15.0, 1.5, 0.15), 5000
-# A fold may lack a class, whose intercept would then have no finite value.
+# More rows would hardly move so few weights.
+MOST_ROWS = 50_000
+# As a share of the weights' penalty. A fold may lack a class, whose intercept would then have no finite value.
 INTERCEPT_PENALTY = 0.01
-FEWEST_PADDED_ROWS, FEWEST_PADDED_COLUMNS = 1024, 32
-# Rough, since the logits are only one opinion among several.
-SOLVER = Solver(fit_tolerance=2e-3)
-
-
-@partial(Program, FOR_SMALL_FITS)
-def _fitted(pipeline: Pipeline, start: Fit) -> tuple[Fit, jax.Array]:
-    fit = refit(pipeline, start, SOLVER)
-    return fit, training_outputs(fit.theta, pipeline)
 
 
 def _losses(outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -49,15 +35,9 @@ class Linear:
     def __init__(
         self, x: np.ndarray, targets: np.ndarray, folds: np.ndarray, weights: np.ndarray | None = None
     ) -> None:
-        rows = rounded_up(len(x), FEWEST_PADDED_ROWS)
-        columns = rounded_up(x.shape[1], FEWEST_PADDED_COLUMNS) if rows <= LARGEST_PADDED else x.shape[1]
-        learner = ridge() if targets.shape[1] == 1 else logistic(INTERCEPT_PENALTY)
-        self._weights = np.ones(len(x)) if weights is None else weights
-        # Put together on the host, where `make_pipeline` would compile each of its steps.
-        by_column = jax.device_put(padded(x.T.astype(np.float32, order="C"), columns, rows))
-        unset = np.zeros(rows, np.float32)
-        self._pipeline = Pipeline(learner, by_column, padded(targets, rows).astype(np.float32), unset[0], unset)
-        self._start = untrained(self._pipeline)
+        self._x, self._targets = x, targets
+        self._weights = (np.ones(len(x)) if weights is None else weights).astype(np.float32)
+        self._start: np.ndarray | None = None
         self.outputs: np.ndarray | None = None
         self._penalty, best_loss = PENALTIES[1], np.inf
         for penalty in PENALTIES if len(x) <= MOST_ROWS_TO_TUNE else PENALTIES[1:2]:
@@ -69,16 +49,28 @@ class Linear:
             if loss < best_loss:
                 self.outputs, self._penalty, best_loss = outputs, penalty, loss
 
+    def _coefficients(self, rows: np.ndarray, penalty: float) -> np.ndarray:
+        """Of a fit to these `rows`, with the intercepts last. NaN if it does not converge."""
+        design = np.hstack([self._x[rows], np.ones((len(rows), 1))], dtype=np.float32)
+        targets, counts, classes = self._targets[rows], self._weights[rows], self._targets.shape[1]
+        penalties = np.append(np.full(self._x.shape[1], penalty), INTERCEPT_PENALTY * penalty)
+        if classes == 1:
+            weighted = design.T * counts.astype(np.float64)
+            return np.linalg.solve(weighted @ design + np.diag(penalties), weighted @ targets)
+        # With two classes the penalty is on the difference between their weights.
+        precision = penalties * (4 if classes == 2 else 2)
+        no_offsets = np.broadcast_to(np.float32(0), targets.shape)
+        found = SoftmaxProblem(design, no_offsets, targets.argmax(axis=1), counts, precision).solve(self._start)
+        if not found.converged:
+            return np.full_like(found.point, np.nan)
+        self._start = found.point
+        return found.point
+
     def _fitted_without(self, held_out: np.ndarray, penalty: float) -> np.ndarray:
-        """NaN if the fit does not converge."""
-        rows = max(np.sum(~held_out), 1)
-        weights = padded(self._weights * ~held_out / rows, len(self._pipeline.targets)).astype(np.float32)
-        pipeline = self._pipeline._replace(weights=weights, lam=np.asarray(penalty / rows, np.float32))
-        fit, outputs = _fitted(pipeline, self._start)
-        if not fit.converged:
-            return np.full(1, np.nan)
-        self._start = fit
-        return np.asarray(outputs)[np.flatnonzero(held_out)]
+        rows = np.flatnonzero(~held_out)
+        rows = rows[sample_rows(len(rows), MOST_ROWS, seed=0)]
+        coefficients = self._coefficients(rows, penalty).astype(np.float32)
+        return self._x[held_out] @ coefficients[:-1] + coefficients[-1]
 
     def without(self, region: np.ndarray) -> np.ndarray:
         """Logits for the rows that `region` marks, from a fit to the others."""

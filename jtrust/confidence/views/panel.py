@@ -67,11 +67,11 @@ def _own_panel(evidence: Evidence, space: Space, compact: np.ndarray, seed: int)
     # On a long table of plain columns, the trees see all that a kernel or a network would.
     trees_suffice = grows_trees and evidence.is_long and not (space.is_rich or evidence.is_text.any())
     folds = evidence.folds % 2 if trees_suffice and len(labels) >= ROWS_FOR_TWO_FOLDS else evidence.folds
-    rate = trees.QUICK_RATE if trees_suffice else trees.LEARNING_RATE
+    pace = trees.QUICK if trees_suffice else trees.CAREFUL
     logits, refits, smooth = [], [], None
     with ThreadPoolExecutor(1) as beside:
-        # The trees grow while JAX compiles.
-        grow = partial(trees.tree_view, columns, labels, classes, folds, seed, rate=rate)
+        # The trees grow while the other views are fitted.
+        grow = partial(trees.tree_view, columns, labels, classes, folds, seed, pace=pace)
         growing = beside.submit(grow) if grows_trees else None
         scores = [] if trees_suffice else kernel_views(space, targets, folds, seed)
         if classes <= linear.MOST_CLASSES:
@@ -88,7 +88,7 @@ def _own_panel(evidence: Evidence, space: Space, compact: np.ndarray, seed: int)
             grown = growing.result()
             logits.append(grown.scores)
             refits.append(
-                partial(trees.trees_without, columns, labels, classes, rounds=grown.rounds, seed=seed, rate=rate)
+                partial(trees.trees_without, columns, labels, classes, rounds=grown.rounds, seed=seed, pace=pace)
             )
     return Panel(np.array([*scores, *(with_doubt(one, DOUBT) for one in logits)], np.float32), smooth, refits)
 

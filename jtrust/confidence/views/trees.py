@@ -16,8 +16,6 @@ else:
 TREE_FOLDS = 5
 # There is one tree per class in every round.
 MOST_CLASSES = 50
-# Many rows bear the quicker rate, which needs half of the rounds.
-LEARNING_RATE, QUICK_RATE = 0.12, 0.24
 # As sums of the rate over the rounds: the growth between two looks at the loss, and its end.
 GROWTH_PER_LOOK, MOST_GROWTH = 1.2, 24.0
 # Growing stops when a look has lowered the loss by less than this share.
@@ -27,16 +25,28 @@ ROWS_PER_LEAF, FEWEST_LEAVES, MOST_LEAVES = 150, 4, 31
 MOST_REFIT_ROWS, MOST_REFIT_GROWTH = 20_000, 9.6
 
 
-def _settings(rows: int, classes: int, seed: int, rate: float) -> dict[str, object]:
+class Pace(NamedTuple):
+    """The learning rate, and the penalty on the squares of the leaves' values."""
+
+    rate: float
+    penalty: float
+
+
+CAREFUL = Pace(rate=0.12, penalty=2)
+# Many rows bear long steps, if small leaves are held back.
+QUICK = Pace(rate=0.4, penalty=50)
+
+
+def _settings(rows: int, classes: int, seed: int, pace: Pace) -> dict[str, object]:
     objective = {0: "regression", 2: "binary"}.get(classes, "multiclass")
     return {
         "objective": objective,
         "num_class": classes if objective == "multiclass" else 1,
-        "learning_rate": rate,
+        "learning_rate": pace.rate,
         "num_leaves": int(np.clip(rows // ROWS_PER_LEAF, FEWEST_LEAVES, MOST_LEAVES)),
         "min_data_in_leaf": int(np.clip(rows // 50, 5, 20)),
         "feature_fraction_bynode": 0.5,
-        "lambda_l2": 2,
+        "lambda_l2": pace.penalty,
         "max_bin": 127,
         "min_data_in_bin": 1,
         "feature_pre_filter": False,
@@ -78,7 +88,7 @@ def tree_view(
     folds: np.ndarray,
     seed: int,
     weights: np.ndarray | None = None,
-    rate: float = LEARNING_RATE,
+    pace: Pace = CAREFUL,
 ) -> Trees:
     """Fit trees to each fold's complement.
 
@@ -89,9 +99,9 @@ def tree_view(
         folds: from `assign_folds`.
         seed: picks the columns that each split may use.
         weights: how much each row counts. By default all count fully.
-        rate: the learning rate.
+        pace: how fast they learn.
     """
-    settings, rounds_per_look = _settings(len(x), classes, seed, rate), round(GROWTH_PER_LOOK / rate)
+    settings, rounds_per_look = _settings(len(x), classes, seed, pace), round(GROWTH_PER_LOOK / pace.rate)
     binned = lightgbm.Dataset(x, labels, weight=weights, params=settings).construct()
     held_out = [np.flatnonzero(folds % TREE_FOLDS == fold) for fold in np.unique(folds % TREE_FOLDS)]
     fitted_to = (np.delete(np.arange(len(x)), rows).tolist() for rows in held_out)
@@ -106,7 +116,7 @@ def tree_view(
 
     best, best_loss = Trees(np.zeros((len(x), max(classes, 1)), np.float32), 0), np.inf
     with ThreadPoolExecutor(TREE_FOLDS, initializer=_silence_thread) as threads:
-        while best.rounds < round(MOST_GROWTH / rate):
+        while best.rounds < round(MOST_GROWTH / pace.rate):
             scores = best.scores.copy()
             scores[np.concatenate(held_out)] += np.concatenate(list(threads.map(grow, boosters, held_out)))
             loss = float(np.average(_losses(scores, labels, classes), weights=weights))
@@ -124,11 +134,11 @@ def trees_without(
     rounds: int,
     seed: int,
     weights: np.ndarray | None = None,
-    rate: float = LEARNING_RATE,
+    pace: Pace = CAREFUL,
 ) -> np.ndarray:
     """Logits for the rows that `region` marks, from trees fitted to the others for at most so many `rounds`."""
     outside = np.random.default_rng(seed).permutation(np.flatnonzero(~region))[:MOST_REFIT_ROWS]
-    settings = _settings(len(outside), classes, seed, rate)
+    settings = _settings(len(outside), classes, seed, pace)
     rows = lightgbm.Dataset(x[outside], labels[outside], weight=None if weights is None else weights[outside])
-    booster = lightgbm.train(settings, rows, min(rounds, round(MOST_REFIT_GROWTH / rate)))
+    booster = lightgbm.train(settings, rows, min(rounds, round(MOST_REFIT_GROWTH / pace.rate)))
     return _scores(booster, x[region], classes)

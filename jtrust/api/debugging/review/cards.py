@@ -1,5 +1,6 @@
 """The top suspects as the report shows them: whole, and beside the trusted rows that speak against them."""
 
+import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from jtrust.api.debugging.data import DebugData
 from jtrust.confidence.advice import witnesses
 from jtrust.confidence.beliefs import Beliefs
 from jtrust.data.cells import as_text
-from jtrust.data.embedding.images import ImageFile, are_image_paths, image_folder
+from jtrust.data.embedding.images import IMAGE_PATH, ImageFile, image_folder
 from jtrust.data.table import Table
 from jtrust.errors import InputError
 from jtrust.reporting.cards import Card, picture_of
@@ -27,7 +28,7 @@ def _pictures(table: Table, row: int, cells: pd.Series) -> list["Image"]:
         return picture_of(pixels.reshape(table.layout.shape))
     pictures = []
     for cell in cells:
-        if are_image_paths(pd.Series([cell])):
+        if re.fullmatch(IMAGE_PATH, cell):
             # A path that leads nowhere is still shown as text.
             with suppress(InputError):
                 pictures.append(ImageFile("", image_folder(table) / cell).opened())
