@@ -2,7 +2,7 @@
 
 import dataclasses
 import typing
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from types import NoneType, UnionType
 from typing import NamedTuple
 
@@ -69,9 +69,10 @@ def top_options(command: Command) -> list[Option]:
     return own_options(command) + options_in(CommonOptions)
 
 
-def every_option(command: Command) -> Iterator[Option]:
-    """Also those in sections and config groups, where several kinds may have an option of the same name."""
+def every_option(command: Command, groups: Container[str] | None = None) -> Iterator[Option]:
+    """Also those in sections, and in all config groups or these `groups`, where kinds may share an option's name."""
     for option in top_options(command):
         yield option
-        for record in [option.section] if option.section else option.about.kinds.values():
+        kinds = option.about.kinds.values() if groups is None or option.name in groups else []
+        for record in [option.section] if option.section else kinds:
             yield from option.inside(record)

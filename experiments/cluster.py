@@ -1,26 +1,32 @@
 """One run in several processes, of which the first writes the results."""
 
+import sys
 from collections.abc import Callable
 
-import jax
 import numpy as np
 from jtrust.experiments.options import Cluster
 
-from jtrust.api.runtime import from_first_process
 from jtrust.errors import InputError, require
+
+
+def _has_joined() -> bool:
+    # A job that needs no JAX does not import it to ask.
+    return "jax" in sys.modules and sys.modules["jax"].distributed.is_initialized()
 
 
 def is_the_writer() -> bool:
     """Whether this process is alone, or the first of its cluster."""
-    return not jax.distributed.is_initialized() or jax.process_index() == 0
+    return not _has_joined() or sys.modules["jax"].process_index() == 0
 
 
 def join_cluster(cluster: Cluster) -> bool:
     """Join the processes that the options `cluster` name, if any. Returns whether this one writes the results."""
     if not (cluster.enabled or cluster.coordinator):
         return True
+    import jax
+
     # The jobs of a multirun follow each other in one process, which can join only once.
-    if not jax.distributed.is_initialized():
+    if not _has_joined():
         try:
             jax.distributed.initialize(cluster.coordinator, cluster.processes, cluster.process)
         except (ValueError, TypeError, RuntimeError) as error:
@@ -30,8 +36,10 @@ def join_cluster(cluster: Cluster) -> bool:
 
 def as_the_writer_says(decision: bool) -> bool:
     """The first process's `decision`. If some processes skipped a job, the others would wait for them for ever."""
-    if not jax.distributed.is_initialized():
+    if not _has_joined():
         return decision
+    from jtrust.api.runtime import from_first_process
+
     return bool(from_first_process(np.int32(decision)))
 
 

@@ -1,13 +1,13 @@
 """Compiled programs, kept on disk from one run to the next."""
 
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-import jax
 import platformdirs
 
 MOST_BYTES = 2**30
@@ -45,6 +45,12 @@ def _healed(folder: Path, warning: str) -> bool:
 @contextmanager
 def caching_programs() -> Iterator[None]:
     """Use the cache, and remove the entries that JAX warns about: it never replaces them by itself."""
+    if "jax" not in sys.modules:
+        # Neither the job nor its arguments have imported it, as when a built-in model predicts.
+        yield
+        return
+    import jax
+
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("jtrust") / "programs"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -97,12 +97,15 @@ def _require_settable(key: str, value: str, options: Sequence[Option]) -> None:
     require(value != NULL or (may_be_null and not is_group), f"{key} needs a value other than null.")
 
 
+def _with_postcondition_for_also(name: str) -> str:
+    return re.sub(rf"^{ALSO}\.[^.]+", POSTCONDITION, name)
+
+
 def _override(key: str, value: str, known: Sequence[Option], multirun: bool) -> str:
     if key.startswith("~") and not value:
         return key
     name = key.lstrip(SIGNS)
-    as_postcondition = re.sub(rf"^{ALSO}\.[^.]+", POSTCONDITION, name)
-    options = [option for option in known if option.name == as_postcondition]
+    options = [option for option in known if option.name == _with_postcondition_for_also(name)]
     _require_settable(name, value, options)
     if value == NULL or not options:
         return f"{key}={value}"
@@ -123,7 +126,9 @@ def as_overrides(command: Command, pairs: list[tuple[str, str]], multirun: bool)
     Raises:
         InputError: for a value that its option can never have.
     """
-    known = list(every_option(command))
+    # Only the config groups in use are looked into, since their kinds may be slow to import.
+    groups = {_with_postcondition_for_also(key.lstrip(SIGNS)).partition(".")[0] for key, _ in pairs if "." in key}
+    known = list(every_option(command, groups))
     overrides = []
     for key, value in pairs:
         if key.lstrip("+") == EXPERIMENT:

@@ -107,8 +107,7 @@ class _Job:
         if self.writes and self.resumes:
             checkpoints.remove_checkpoints(self.out / checkpoints.FOLDER_NAME)
 
-    def _work(self) -> Result:
-        arguments = job_arguments(self.command, self.config)
+    def _work(self, arguments: Config) -> Result:
         if self.resumes:
             arguments[CHECKPOINTS] = self.out / checkpoints.FOLDER_NAME
         # Both before and after: a file may be edited during the work, and the work may import more.
@@ -122,10 +121,12 @@ class _Job:
         """Do the work and save it. Returns the status."""
         check_in_the_writer(lambda: refuse_to_overwrite(self.out, self.command.name, self.inputs))
         try:
-            with caching_programs(), searching(self.code_folders):
-                result = self._work()
-                if self.writes:
-                    save_and_show(result, self.out)
+            with searching(self.code_folders):
+                arguments = job_arguments(self.command, self.config)
+                with caching_programs():
+                    result = self._work(arguments)
+                    if self.writes:
+                        save_and_show(result, self.out)
         except BrokenPipeError:
             # Only the printing failed, and the results are in place.
             raise

@@ -24,6 +24,7 @@ from .api.debugging.score_gradients import score_gradients as score_gradients
 from .api.subsumption.audit import audit as audit
 from .api.subsumption.certify import certify_shift as certify_shift
 from .api.subsumption.estimator import SubsumingClassifier as SubsumingClassifier
+from .api.subsumption.fitted import FittedModel as FittedModel
 from .api.subsumption.inputs import Inputs as Inputs
 from .api.subsumption.model import SubsumingModel as SubsumingModel
 from .api.subsumption.model import load as load
@@ -31,7 +32,6 @@ from .api.subsumption.models.kernel import KernelMachine as KernelMachine
 from .api.subsumption.models.own_network import OwnNetwork as OwnNetwork
 from .api.subsumption.models.paper import Paper as Paper
 from .api.subsumption.models.probabilities import Probabilities as Probabilities
-from .api.subsumption.models.protocol import FittedModel as FittedModel
 from .api.subsumption.models.protocol import ModelKind as ModelKind
 from .api.subsumption.models.tabular import Tabular as Tabular
 from .api.subsumption.predict import predict as predict

@@ -2,8 +2,9 @@
 
 import dataclasses
 import functools
+import importlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple, ParamSpec, TypeVar
 
@@ -35,6 +36,26 @@ class About(NamedTuple):
     check: Check | None
     form: Form
     kinds: Mapping[str, type]
+
+
+@dataclasses.dataclass(frozen=True)
+class KindsIn(Mapping[str, type]):
+    """The kinds that a `module` lists under a `name`. It is imported only when they are looked at."""
+
+    module: str
+    name: str
+
+    def __getitem__(self, kind: str) -> type:
+        return vars(importlib.import_module(self.module))[self.name][kind]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(vars(importlib.import_module(self.module))[self.name])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __bool__(self) -> bool:
+        return True
 
 
 def option(

@@ -1,7 +1,5 @@
 """Rounding sizes up, so that other tables and later rounds of a review reuse the compiled programs."""
 
-import numpy as np
-
 # Beyond this, a fit takes longer than its compiling, and padding would cost more than it saves.
 LARGEST_PADDED = 8192
 

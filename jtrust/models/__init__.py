@@ -1,19 +1,8 @@
-"""Models as pure functions. The flax modules are in `jtrust.models.networks`, which is slower to import."""
+"""Models as pure functions. The flax modules are in `jtrust.models.networks`, which is slower to import.
 
-from jtrust.models.kernel import kernel_basis, kernel_features, kernel_logistic, kernel_ridge
-from jtrust.models.learner import Learner, Model, cross_entropy, damped, squared_error
-from jtrust.models.linear import logistic, ridge
+Names load on first use, so that `tree`, `layers` and `boosting` need no JAX. `__init__.pyi` lists them.
+"""
 
-__all__ = [
-    "Learner",
-    "Model",
-    "cross_entropy",
-    "damped",
-    "kernel_basis",
-    "kernel_features",
-    "kernel_logistic",
-    "kernel_ridge",
-    "logistic",
-    "ridge",
-    "squared_error",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

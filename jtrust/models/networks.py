@@ -11,13 +11,12 @@ import jax.numpy as jnp
 
 from jtrust.arrays import PyTree
 from jtrust.models.calling import Callee
+from jtrust.models.layers import dense_layers
 from jtrust.models.learner import Learner, Variables, cross_entropy, squared_error
 
 ACTIVATIONS = {"tanh": jnp.tanh, "relu": nn.relu, "gelu": nn.gelu}
 BYTES_PER_WORD = 4
 BYTE_VALUES = 256
-# In standard deviations. An outlier beyond this would swamp the first layer.
-LARGEST_INPUT = 5
 
 
 def _dropout_mask(key: jax.Array, like: jax.Array, rate: float) -> jax.Array:
@@ -32,11 +31,7 @@ def _dropout_mask(key: jax.Array, like: jax.Array, rate: float) -> jax.Array:
 
 
 class MLP(nn.Module):
-    """Two classes share one logit, and `classes=1` gives one output, for regression.
-
-    Activations are (units, rows). Under `vmap` over the weights, the first layers of all members are then one wide
-    product with the shared batch, and nothing needs transposing, forwards or backwards.
-    """
+    """Two classes share one logit, and `classes=1` gives one output, for regression."""
 
     classes: int
     hidden: tuple[int, ...] = (150,)
@@ -45,19 +40,20 @@ class MLP(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array, train: bool = False) -> jax.Array:
-        shares_one_logit = self.classes == 2
-        first, *later = (*self.hidden, 1 if shares_one_logit else self.classes)
+        widths = (*self.hidden, 1 if self.classes == 2 else self.classes)
         initial = nn.initializers.lecun_normal(in_axis=-1, out_axis=-2)
-        # The first bias is the weight of a constant input, so its gradient comes with the product.
-        x = jnp.pad(x.T, ((1, 0), (0, 0)), constant_values=1)
-        x = self.param("weights_0", initial, (first, len(x))) @ x
-        for at, width in enumerate(later, 1):
-            x = ACTIVATIONS[self.activation](x)
-            if train and self.dropout:
-                x = x * _dropout_mask(self.make_rng("dropout"), x, self.dropout)
-            weights = self.param(f"weights_{at}", initial, (width, len(x)))
-            x = weights @ x + self.param(f"bias_{at}", nn.initializers.zeros, (width, 1))
-        return jnp.pad(x.T, ((0, 0), (1, 0))) if shares_one_logit else x.T
+        params = {"weights_0": self.param("weights_0", initial, (widths[0], 1 + x.shape[1]))}
+        for at, (before, width) in enumerate(itertools.pairwise(widths), 1):
+            params[f"weights_{at}"] = self.param(f"weights_{at}", initial, (width, before))
+            params[f"bias_{at}"] = self.param(f"bias_{at}", nn.initializers.zeros, (width, 1))
+
+        def activate(units: jax.Array) -> jax.Array:
+            active = ACTIVATIONS[self.activation](units)
+            if not (train and self.dropout):
+                return active
+            return active * _dropout_mask(self.make_rng("dropout"), active, self.dropout)
+
+        return dense_layers(params, jnp.asarray(x), activate, self.classes)
 
 
 def _patches(images: jax.Array) -> jax.Array:
@@ -98,21 +94,6 @@ class Rescaled(nn.Module):
 
     def __call__(self, x: jax.Array, train: bool = False) -> jax.Array:
         return self.mean + self.deviation * self.inner(x, train)
-
-
-def clipped(x: jax.Array) -> jax.Array:
-    """Standardised columns `x`, without their outliers."""
-    return jnp.clip(x, -LARGEST_INPUT, LARGEST_INPUT)
-
-
-def with_bins(constants: dict[str, jax.Array], x: jax.Array) -> jax.Array:
-    """`x` and a piecewise-linear embedding of its numeric columns: one ramp for each bin.
-
-    `constants` come from `fit_bins`. A ramp is `clip((x[column] - start) * slope, 0, 1)`, less its `centre`.
-    """
-    ramps = jnp.clip((x[:, constants["column"]] - constants["start"]) * constants["slope"], 0, 1)
-    centred = (ramps - constants["centre"]) * constants["scale"]
-    return jnp.concatenate([clipped(x), centred], axis=1)
 
 
 def _initial_params(callee: Callee, seed: int, features: jax.Array, targets: jax.Array) -> PyTree:

@@ -1,10 +1,13 @@
 """Comparing a model with the trusted one, and moving it towards the trusted one."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jtrust.arrays import Array
+if TYPE_CHECKING:
+    from jtrust.arrays import Array
 
 
 class Gains(NamedTuple):

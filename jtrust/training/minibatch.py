@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import optax
 
 from jtrust.arrays import Array, Count, PyTree, Scalar
+from jtrust.models.layers import unchanged
 from jtrust.models.learner import Network, Variables
 from jtrust.training.replay import replayed_loop, with_finite_slopes
 
@@ -20,11 +21,6 @@ Optimizer: TypeAlias = optax.GradientTransformation | Callable[[optax.Schedule],
 # `(outputs, targets) -> the mean loss`, where `targets` is the batch's part of `Rows.targets`.
 Objective = Callable[[jax.Array, PyTree], jax.Array]
 Carry: TypeAlias = tuple[Variables, optax.OptState]
-
-
-def unchanged(constants: PyTree, x: jax.Array) -> jax.Array:
-    """The embedding that leaves `x` as it is, and needs no `constants`."""
-    return x
 
 
 class Recipe(NamedTuple):

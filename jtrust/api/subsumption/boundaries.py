@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from jtrust.api.result import Figures
+from jtrust.api.subsumption.fitted.network import FittedNetwork
 from jtrust.api.subsumption.model import SubsumingModel
-from jtrust.api.subsumption.models.fitted_network import FittedNetwork
 from jtrust.api.subsumption.scores import Family, Scores
 from jtrust.api.subsumption.splits import Split
 from jtrust.api.subsumption.trusted import TrustedLinear, TrustedTree

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from jtrust.api.subsumption.decider import Decider, Opinions, trusted_probabilities
-from jtrust.api.subsumption.models import FittedModel
+from jtrust.api.subsumption.fitted import FittedModel
 from jtrust.api.subsumption.splits import Split
 from jtrust.subsumption.blend import Blend, Spread, fit_class_blend, fit_value_blend
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from jtrust.api import checks
-from jtrust.api.subsumption.models.probabilities import log_probabilities
+from jtrust.api.subsumption.fitted.probabilities import log_probabilities
 from jtrust.api.subsumption.options import DEFAULT_LEVEL
 from jtrust.data.labels import Classes
 from jtrust.data.table import Table

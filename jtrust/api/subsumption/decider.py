@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from jtrust.api.subsumption.fitted import FittedModel
 from jtrust.api.subsumption.inputs import Inputs
-from jtrust.api.subsumption.models import FittedModel
 from jtrust.api.subsumption.trusted import HasProbabilities, TrustedModel
 from jtrust.data.cells import name_keys
 from jtrust.errors import InputError

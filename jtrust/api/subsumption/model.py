@@ -4,17 +4,17 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import softmax
 
 from jtrust.api.subsumption.decider import Decider
 from jtrust.api.subsumption.fingerprint import HoldsOwnCode
+from jtrust.api.subsumption.fitted import FittedModel
+from jtrust.api.subsumption.fitted.estimator import is_estimator
+from jtrust.api.subsumption.fitted.network import FittedNetwork
 from jtrust.api.subsumption.inputs import Inputs
-from jtrust.api.subsumption.models import FittedModel, ModelChoice
-from jtrust.api.subsumption.models.own_estimator import is_estimator
-from jtrust.api.subsumption.models.own_network import OwnNetwork
 from jtrust.api.subsumption.roles import Roles
 from jtrust.api.subsumption.trusted import TrustedChoice, TrustedModel, TrustedSaved, is_predictor
 from jtrust.data.encoding import Encoding
@@ -30,6 +30,9 @@ from jtrust.storage.estimators import estimator_from
 from jtrust.storage.saved_model import read_model, write_model
 from jtrust.subsumption.certificate import Certificate
 
+if TYPE_CHECKING:
+    from jtrust.api.subsumption.models import ModelChoice
+
 Part = TypeVar("Part")
 
 
@@ -38,6 +41,15 @@ class Answers(NamedTuple):
 
     predictions: np.ndarray
     probabilities: np.ndarray | None
+
+
+def _own_code(model: "ModelChoice | None") -> object:
+    if model is None:
+        return None
+    # Imported here because it loads all that training needs.
+    from jtrust.api.subsumption.models.own_network import OwnNetwork
+
+    return model.module if isinstance(model, OwnNetwork) else model
 
 
 @saved_part
@@ -75,6 +87,14 @@ class SubsumingModel:
     def needs_trusted(self) -> bool:
         """Whether it asks the trusted model when it predicts."""
         return self.decider.needs_trusted(self.shift)
+
+    @property
+    def needs_jax(self) -> bool:
+        """Whether predicting may use JAX, as a kernel machine does and as the user's own code may."""
+        earlier = self.trusted.model if isinstance(self.trusted, TrustedSaved) else None
+        is_own = any(isinstance(part, HoldsOwnCode) and part.code is not None for part in (self.trusted, self.complex))
+        on_device = isinstance(self.complex, FittedNetwork) and self.complex.needs_jax
+        return is_own or on_device or (isinstance(earlier, SubsumingModel) and earlier.needs_jax)
 
     def answers(self, inputs: Inputs) -> Answers:
         """For rows that `read` has read."""
@@ -137,7 +157,7 @@ class SubsumingModel:
 
         return replace(self, trusted=revive(self.trusted), complex=revive(self.complex))
 
-    def with_own(self, trusted: TrustedChoice | None, model: ModelChoice | None) -> "SubsumingModel":
+    def with_own(self, trusted: TrustedChoice | None, model: "ModelChoice | None") -> "SubsumingModel":
         """With the user's own code back in place. The arguments are those of `load`."""
 
         def restore(part: Part, own: object, option: str) -> Part:
@@ -145,7 +165,7 @@ class SubsumingModel:
                 raise InputError(f"This model was made without a {option}= of your own. Leave out {option}=.")
             return part.with_own(own, self.classes, self.encoding)
 
-        restored, own_model = self, model.module if isinstance(model, OwnNetwork) else model
+        restored, own_model = self, _own_code(model)
         # Names and settings, such as `tree`, stand for things that the file holds itself.
         if is_predictor(trusted):
             restored = replace(restored, trusted=restore(self.trusted, trusted, "trusted"))
@@ -155,7 +175,7 @@ class SubsumingModel:
 
 
 def load(
-    saved: str | os.PathLike, trusted: TrustedChoice | None = None, model: ModelChoice | None = None
+    saved: str | os.PathLike, trusted: TrustedChoice | None = None, model: "ModelChoice | None" = None
 ) -> SubsumingModel:
     """Read a saved model.
 

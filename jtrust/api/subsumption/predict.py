@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import pandas as pd
 
 from jtrust.api.result import Result, input_files, with_own_columns
-from jtrust.api.runtime import running_on
+from jtrust.api.subsumption.fitted.network import FittedNetwork
+from jtrust.api.subsumption.inputs import Inputs
+from jtrust.api.subsumption.model import Answers, SubsumingModel
 from jtrust.api.subsumption.saved_options import SavedModelOptions
 from jtrust.data.numbered import kinds_in_brief
 from jtrust.data.values import Values
 from jtrust.options import Form, option, takes
+from jtrust.storage.summary import Summary
 
 SHOWN_CLASSES = 20
 
@@ -19,12 +22,23 @@ class PredictOptions(SavedModelOptions):
     id_column: str | None = option(None, "a column to copy into predictions.csv", form=Form.TEXT)
 
 
+def _answers(model: SubsumingModel, inputs: Inputs, options: PredictOptions) -> tuple[Answers, Summary]:
+    """Also says where they were computed."""
+    precision = model.complex.dtype.name if isinstance(model.complex, FittedNetwork) else "float64"
+    host: Summary = {"platform": "cpu", "kind": "cpu", "count": 1, "precision": precision}
+    if options.device == "auto" and not model.needs_jax:
+        return model.answers(inputs), host
+    from jtrust.api.runtime import running_on
+
+    with running_on(options.device, options.precision, wants_float64=False) as runtime:
+        return model.answers(inputs), runtime.describe() if model.needs_jax else host
+
+
 @takes(PredictOptions)
 def predict(options: PredictOptions) -> Result:
     """Predict with a saved model, in the precision that it was trained in."""
     model, inputs = options.model_and_inputs()
-    with running_on(options.device, options.precision, wants_float64=False) as runtime:
-        predictions, probabilities = model.answers(inputs)
+    (predictions, probabilities), device = _answers(model, inputs, options)
     table = pd.DataFrame({"prediction": model.classes.decode(predictions)})
     if isinstance(model.classes, Values):
         shown = {"Predicted values": table.describe().reset_index(names="")}
@@ -42,7 +56,7 @@ def predict(options: PredictOptions) -> Result:
             "rows": len(table),
             "columns": kinds_in_brief(model.encoding.kinds),
             "notes": inputs.table.notes,
-            "device": runtime.describe(),
+            "device": device,
         },
         answer=[f"Predicted {len(table):,} rows."],
         tables={"predictions": table},

@@ -3,14 +3,19 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from jtrust.api.options import DeviceOptions, ReadOptions
 from jtrust.api.subsumption.inputs import Inputs
 from jtrust.api.subsumption.model import SubsumingModel, load
-from jtrust.api.subsumption.models import MODELS, ModelChoice
 from jtrust.api.subsumption.trusted import TrustedChoice
 from jtrust.data.table import TableSource
-from jtrust.options import Checked, Form, option, required
+from jtrust.options import Checked, Form, KindsIn, option, required
+
+if TYPE_CHECKING:
+    from jtrust.api.subsumption.models import ModelChoice
+
+MODELS = KindsIn("jtrust.api.subsumption.models", "MODELS")
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class SavedModelOptions(DeviceOptions, ReadOptions, ModelAndRows):
     trusted: TrustedChoice | None = option(
         None, "your own trusted function, if it was made with one", form=Form.FUNCTION
     )
-    model: ModelChoice | None = option(None, "your own flax module, if it was made with one", kinds=MODELS)
+    model: "ModelChoice | None" = option(None, "your own flax module, if it was made with one", kinds=MODELS)
 
     def model_and_inputs(self) -> tuple[SubsumingModel, Inputs]:
         saved, own = self.saved, (self.trusted, self.model)

@@ -11,7 +11,8 @@ from jtrust.api.subsumption.calibration import firm_decider, leaning_decider
 from jtrust.api.subsumption.candidates import PLAIN, Candidates
 from jtrust.api.subsumption.cells import Cells
 from jtrust.api.subsumption.decider import Decider, Opinions
-from jtrust.api.subsumption.models.protocol import FittedModel, Member, ModelKind
+from jtrust.api.subsumption.fitted import FittedModel
+from jtrust.api.subsumption.models.protocol import Member
 from jtrust.api.subsumption.models.trees import copy_of_trusted
 from jtrust.api.subsumption.options import Goal
 from jtrust.api.subsumption.splits import Split
@@ -138,7 +139,7 @@ class _Scorer:
 
 
 def score_split(
-    split: Split, candidates: Candidates, members: Iterable[Member], kind: ModelKind, cells: Cells, goal: Goal
+    split: Split, candidates: Candidates, members: Iterable[Member], companions: list[Member], cells: Cells, goal: Goal
 ) -> Scores:
     """Each member's logits are dropped once it is scored.
 
@@ -146,7 +147,7 @@ def score_split(
         split: the rows.
         candidates: what was trained.
         members: the outcome, in the order of `candidates.trained_for()`.
-        kind: what they are, which may have companions.
+        companions: more models, to blend with the plain member.
         cells: those within which the budget must hold.
         goal: what the chosen model must meet.
     """
@@ -160,7 +161,7 @@ def score_split(
             table = pd.DataFrame({"method": methods, "strength": network.strength, "shift": 0.0, "listed": True})
             scorer.add(table, scorer.firm(member))
         if candidates.leanings and network == PLAIN:
-            scorer.add_leanings(member, candidates.leanings, candidates.mus, kind.companions(split))
+            scorer.add_leanings(member, candidates.leanings, candidates.mus, companions)
         elif in_reserve and member.logits is not None:
             scorer.add_leanings(member, ["shift"], [], [])
             in_reserve = False

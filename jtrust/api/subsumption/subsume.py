@@ -1,5 +1,7 @@
 """`jtrust.subsume`."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from jtrust.api import checks
@@ -9,8 +11,8 @@ from jtrust.api.subsumption.certify import require_enough_rows, require_out_of_s
 from jtrust.api.subsumption.choice import choose
 from jtrust.api.subsumption.methods import candidates_for, cells_for
 from jtrust.api.subsumption.models import as_kind
-from jtrust.api.subsumption.models.protocol import Plan
-from jtrust.api.subsumption.models.trees import are_affordable
+from jtrust.api.subsumption.models.protocol import Member, ModelKind, Plan
+from jtrust.api.subsumption.models.trees import MOST_ROWS_FOR_ONE_THREAD, are_affordable
 from jtrust.api.subsumption.options import SubsumeOptions
 from jtrust.api.subsumption.result import SeedRun, Subsumption, present
 from jtrust.api.subsumption.scores import score_split
@@ -19,8 +21,22 @@ from jtrust.api.subsumption.task import read_task
 from jtrust.data.splits import split_rows
 from jtrust.limits import within_limit
 from jtrust.options import takes
+from jtrust.training.hardware import with_our_settings
 
 MODELS_LIMIT = "models in one sweep (strengths times seeds)"
+
+
+def _trained(kind: ModelKind, splits: list[Split], plan: Plan) -> Iterator[tuple[Iterator[Member], list[Member]]]:
+    """Each split's members and companions. Trees that take one thread grow while the networks compile and train."""
+    companions_of = kind.companions if plan.candidates.leanings else lambda _: []
+    if len(splits[0].rows["train"]) > MOST_ROWS_FOR_ONE_THREAD:
+        yield from zip(kind.members(splits, plan), map(companions_of, splits), strict=True)
+        return
+    beside = ThreadPoolExecutor(1)
+    try:
+        yield from zip(kind.members(splits, plan), beside.map(with_our_settings(companions_of), splits), strict=True)
+    finally:
+        beside.shutdown(cancel_futures=True)
 
 
 @takes(SubsumeOptions)
@@ -53,8 +69,8 @@ def subsume(options: SubsumeOptions) -> Subsumption:
         all_cells = [cells_for(split, options, candidates) for split in splits]
         plan = Plan(candidates, runtime, options.epochs, options.batch_size, checkpoints, options.progress)
         runs: list[SeedRun] = []
-        for split, cells, members in zip(splits, all_cells, kind.members(splits, plan), strict=True):
-            scores = score_split(split, candidates, members, kind, cells, options)
+        for split, cells, (members, companions) in zip(splits, all_cells, _trained(kind, splits, plan), strict=True):
+            scores = score_split(split, candidates, members, companions, cells, options)
             choice = choose(split, scores, cells, options)
             # Only the first seed's models are shown, and each holds arrays as long as the table.
             runs.append(SeedRun(split, cells, scores._replace(families=[]) if runs else scores, choice))

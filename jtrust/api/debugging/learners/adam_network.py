@@ -17,6 +17,7 @@ from jtrust.arrays import Scalar
 from jtrust.errors import require
 from jtrust.limits import within_limit
 from jtrust.models import Learner
+from jtrust.models.layers import clipped
 from jtrust.options import Checked, Form, option
 from jtrust.training.anatomy import anatomy
 from jtrust.training.minibatch import Optimizer
@@ -71,7 +72,7 @@ class AdamNetwork(Checked, LearnerKind):
 
     def _own_layers(self, data: DebugData, seed: int) -> Learner:
         # Flax is slow to import, and the other learners do without it.
-        from jtrust.models.networks import CNN, MLP, Rescaled, clipped, flax_learner
+        from jtrust.models.networks import CNN, MLP, Rescaled, flax_learner
 
         outputs, channels = len(data.classes) if data.classes else 1, checks.layer_widths("channels", self.channels)
         default = () if channels else DEFAULT_HIDDEN

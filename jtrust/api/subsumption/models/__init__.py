@@ -1,18 +1,19 @@
-"""The kinds of complex model, one to a file. Each owns how it is built, fitted and saved."""
+"""The kinds of complex model, one to a file. Each owns how it is built and fitted."""
 
 import flax.linen as nn
 
 from jtrust.api import checks
+from jtrust.api.subsumption.fitted.estimator import Estimator, is_estimator
 from jtrust.api.subsumption.models.kernel import KernelMachine
-from jtrust.api.subsumption.models.own_estimator import Estimator, OwnEstimator, is_estimator
+from jtrust.api.subsumption.models.own_estimator import OwnEstimator
 from jtrust.api.subsumption.models.own_network import OwnNetwork
 from jtrust.api.subsumption.models.paper import Paper
 from jtrust.api.subsumption.models.probabilities import Probabilities
-from jtrust.api.subsumption.models.protocol import FittedModel, ModelKind
+from jtrust.api.subsumption.models.protocol import ModelKind
 from jtrust.api.subsumption.models.tabular import Tabular
 from jtrust.errors import InputError
 
-__all__ = ["MODELS", "FittedModel", "ModelChoice", "ModelKind", "as_kind"]
+__all__ = ["MODELS", "ModelChoice", "ModelKind", "as_kind"]
 
 MODELS: dict[str, type[ModelKind]] = {
     "tabular": Tabular,

@@ -6,32 +6,19 @@ import jax
 import numpy as np
 
 from jtrust.api import checks
-from jtrust.api.subsumption.models.fitted_network import Layers
+from jtrust.api.subsumption.fitted.embeddings import Landmarks
+from jtrust.api.subsumption.fitted.network import Layers
 from jtrust.api.subsumption.models.network import NetworkKind, learning_rate_option, weight_decay_option
 from jtrust.api.subsumption.splits import Split
-from jtrust.arrays import PyTree
 from jtrust.limits import within_limit
-from jtrust.models.kernel import KernelBasis, kernel_basis, kernel_features
+from jtrust.models.kernel import kernel_basis
 from jtrust.options import option
-from jtrust.parts import saved_part
 from jtrust.subsumption.losses import Loss, eq3_loss, hinge_loss
 from jtrust.training.tuning import choose_hyperparameters, sample_rows
 
 # Kernel features have norm 1 at most. Larger ones let Adam's steps reach confident logits.
 FEATURE_NORM = 4
 LOSSES: dict[str, Loss] = {"logistic": eq3_loss, "hinge": hinge_loss}
-
-
-@saved_part
-@dataclass(frozen=True)
-class Landmarks:
-    """`constants` are the fields of a `KernelBasis`."""
-
-    constants: dict[str, np.ndarray]
-
-    @staticmethod
-    def embed(constants: PyTree, x: jax.Array) -> jax.Array:
-        return kernel_features(KernelBasis(**constants), x[:, : constants["landmarks"].shape[1]])
 
 
 @dataclass(frozen=True)

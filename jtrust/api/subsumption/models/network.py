@@ -12,15 +12,10 @@ import numpy as np
 import optax
 
 from jtrust.api import checks
+from jtrust.api.subsumption.fitted.embeddings import Embedding, NoEmbedding
+from jtrust.api.subsumption.fitted.network import FittedNetwork, Layers
 from jtrust.api.subsumption.grid import Grid, TrainedSeed, pick, tree_bytes
-from jtrust.api.subsumption.models.fitted_network import (
-    Embedding,
-    FittedNetwork,
-    Layers,
-    NoEmbedding,
-    activation_sizes,
-    batched_logits,
-)
+from jtrust.api.subsumption.models.network_outputs import activation_sizes, batched_logits, recipe_of
 from jtrust.api.subsumption.models.protocol import Member, ModelKind, Plan
 from jtrust.api.subsumption.splits import Split
 from jtrust.data.encoding import Encoding
@@ -108,7 +103,7 @@ def _scored(network: FittedNetwork, split: Split, trained: TrainedSeed, dtype: t
     at_once = max(1, LOGITS_AT_ONCE // (len(x) * len(split.inputs.classes)))
     for first in range(0, len(trained.diverged), at_once):
         some = pick(trained.variables, slice(first, first + at_once))
-        for at, logits in enumerate(batched_logits(network.recipe(), some, network.embedding.constants, x), first):
+        for at, logits in enumerate(batched_logits(recipe_of(network), some, network.embedding.constants, x), first):
             variables, curve, diverged = pick(trained, at)
             usable = not diverged and np.isfinite(logits).all()
             model = replace(network, params=variables.params, state=variables.state)
@@ -183,7 +178,7 @@ class NetworkKind(OptimizerOption, ModelKind):
             data = Data(seed, rows_of(at, "train"), rows_of(at, "validation"), constants)
             return SeedData(data, losses)
 
-        recipe = networks[0].recipe()
+        recipe = recipe_of(networks[0])
         recipe = recipe._replace(
             batch_size=plan.batch_size, early_stopping=self.early_stopping, optimizer=self.optimizer or recipe.optimizer
         )

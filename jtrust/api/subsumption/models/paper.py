@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from jtrust.api import checks
-from jtrust.api.subsumption.models.fitted_network import Layers
+from jtrust.api.subsumption.fitted.network import Layers
 from jtrust.api.subsumption.models.network import (
     NetworkKind,
     activation_option,

@@ -8,6 +8,7 @@ import numpy as np
 
 from jtrust.api.runtime import Runtime
 from jtrust.api.subsumption.candidates import Candidates
+from jtrust.api.subsumption.fitted import FittedModel
 from jtrust.api.subsumption.inputs import Inputs
 from jtrust.api.subsumption.splits import Split
 from jtrust.data.labels import Classes
@@ -15,13 +16,6 @@ from jtrust.data.values import Values
 from jtrust.errors import require
 from jtrust.subsumption.losses import Loss, eq3_loss
 from jtrust.training.minibatch import Curve
-
-
-class FittedModel(Protocol):
-    """To be saved, it is a dataclass marked as a `saved_part`."""
-
-    def logits(self, inputs: Inputs) -> np.ndarray:
-        """Log probabilities up to a constant per row, of shape `(rows, classes)`; or one column of values."""
 
 
 class Member(NamedTuple):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from jtrust.api import checks
-from jtrust.api.subsumption.models.fitted_network import Layers
+from jtrust.api.subsumption.fitted.embeddings import Bins
+from jtrust.api.subsumption.fitted.network import Layers
 from jtrust.api.subsumption.models.network import (
     NetworkKind,
     activation_option,
@@ -18,21 +19,12 @@ from jtrust.api.subsumption.models.protocol import Member
 from jtrust.api.subsumption.models.trees import are_affordable, tree_member
 from jtrust.api.subsumption.splits import Split
 from jtrust.models.bins import fit_bins
-from jtrust.models.networks import with_bins
 from jtrust.options import option
-from jtrust.parts import saved_part
 
 # Keeps the first layer small where there are hundreds of numeric columns.
 MOST_CUTS_IN_ALL = 512
 # Bins go where the labels change. For that, values are divided into so many classes.
 VALUE_RANGES = 8
-
-
-@saved_part
-@dataclass(frozen=True)
-class Bins:
-    constants: dict[str, np.ndarray]
-    embed = staticmethod(with_bins)
 
 
 @dataclass(frozen=True)

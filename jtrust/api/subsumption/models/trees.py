@@ -1,16 +1,15 @@
 """Boosted trees from LightGBM: a companion of the default network, and the copy of a trusted model."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from jtrust.api.subsumption.fitted.trees import FittedTrees
 from jtrust.api.subsumption.inputs import Inputs
 from jtrust.api.subsumption.models.protocol import Member
 from jtrust.api.subsumption.splits import Split
 from jtrust.data.blocks import evenly_spaced
 from jtrust.models.boosting import load_lightgbm
-from jtrust.parts import saved_part
 
 if TYPE_CHECKING:
     from lightgbm import Booster, Dataset
@@ -34,21 +33,6 @@ FOR_A_COPY: dict[str, object] = {
     "feature_fraction_bynode": 1.0,
     "lambda_l2": 0.1,
 }
-
-
-@saved_part
-@dataclass(frozen=True)
-class FittedTrees:
-    """`text` is LightGBM's own, as bytes. In regression, it predicts in units of `unit`."""
-
-    text: np.ndarray
-    unit: float = 1.0
-
-    def logits(self, inputs: Inputs) -> np.ndarray:
-        booster = load_lightgbm().Booster(model_str=self.text.tobytes().decode())
-        x = inputs.matrix(scale=False)
-        raw = self.unit * np.asarray(booster.predict(x, raw_score=True)).reshape(len(x), -1)
-        return np.pad(raw, ((0, 0), (1, 0))) if len(inputs.classes) == 2 else raw
 
 
 def _bins_per_column(inputs: Inputs) -> int | None:

@@ -5,12 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jtrust.api.subsumption.inputs import Inputs
-from jtrust.bilevel import Status
-from jtrust.models import logistic, ridge
 from jtrust.parts import saved_part
-from jtrust.training.convergence import require_converged
-from jtrust.training.fit import train
-from jtrust.training.tuning import choose_hyperparameters
 
 COLUMNS_NAMED = 3
 
@@ -26,6 +21,13 @@ class TrustedLinear:
     @classmethod
     def fit(cls, inputs: Inputs, labels: np.ndarray) -> "TrustedLinear":
         """With the regularisation weight that leave-one-out error chooses."""
+        # Imported here because predicting needs no JAX.
+        from jtrust.bilevel import Status
+        from jtrust.models import logistic, ridge
+        from jtrust.training.convergence import require_converged
+        from jtrust.training.fit import train
+        from jtrust.training.tuning import choose_hyperparameters
+
         x, targets = inputs.matrix(), inputs.targets(labels)
         _, lam = choose_hyperparameters(x, targets, inputs.regression, kernel=False, sigma=None, seed=0)
         # A class without rows would get an intercept of minus infinity.
