@@ -2,7 +2,7 @@
 
 import sys
 
-from jtrust.experiments.arguments import read_arguments, user_config_dir
+from jtrust.experiments.arguments import MULTIRUN_FLAGS, read_arguments, user_config_dir
 from jtrust.experiments.commands import COLLECT, COMMANDS
 from jtrust.experiments.console import reporting_errors, show
 from jtrust.experiments.start_up import collect_garbage_rarely
@@ -27,6 +27,10 @@ def _run(name: str, arguments: list[str]) -> None:
     else:
         line = read_arguments(arguments)
         collect_garbage_rarely()
+        if COMMANDS[name].draws and not MULTIRUN_FLAGS & set(line.flags):
+            from jtrust.reporting.painter import start_painter
+
+            start_painter()
         from jtrust.experiments.launch import launch
 
         launch(COMMANDS[name], line)

@@ -4,7 +4,6 @@ import inspect
 import json
 import os
 import traceback
-from contextlib import nullcontext
 from pathlib import Path
 from typing import cast
 
@@ -20,7 +19,6 @@ from jtrust.experiments.console import exit_if_failed, reporting_errors, show, s
 from jtrust.experiments.multirun import save_and_show
 from jtrust.experiments.options import OUT, Cluster
 from jtrust.experiments.own_code import code_checksums, is_unchanged, searching
-from jtrust.experiments.start_up import preparing_to_save
 from omegaconf import DictConfig, OmegaConf
 
 from jtrust import __version__
@@ -112,8 +110,7 @@ class _Job:
             arguments[CHECKPOINTS] = self.out / checkpoints.FOLDER_NAME
         # Both before and after: a file may be edited during the work, and the work may import more.
         code_at_the_start = code_checksums()
-        with preparing_to_save() if self.command.draws else nullcontext():
-            result = self.command.job()(**arguments)
+        result = self.command.job()(**arguments)
         result.summary |= self.record | {"own_code": code_checksums() | code_at_the_start}
         return result
 

@@ -13,6 +13,7 @@ import pandas as pd
 from jtrust import __version__
 from jtrust.errors import require
 from jtrust.reporting.cards import Card
+from jtrust.reporting.painter import Drawing, painting
 from jtrust.reporting.tables import for_screen
 from jtrust.storage.files import write_csv
 from jtrust.storage.run_folder import MODEL, REPORT, keeps_earlier_model, replace_run
@@ -22,7 +23,7 @@ from jtrust.storage.summary import Summary
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Figures = dict[str, Callable[[], "Figure"]]
+Figures = dict[str, Drawing]
 MOST_NAMES_IN_A_LINE = 20
 EARLIER_MODEL = f"This run made no model. The one in {MODEL} is from an earlier run, and was kept."
 
@@ -119,16 +120,14 @@ class Result:
         folder = Path(out).expanduser()
         require(not folder.is_file(), f"out={folder} is a file. Give a folder.")
         with scratch_in(folder) as scratch:
-            self._write_own_files(scratch)
+            pictures = {name: scratch / f"{name}.png" for name in self.figures}
+            with painting({path: self.figures[name] for name, path in pictures.items()}):
+                self._write_own_files(scratch)
+                cards = self.cards()
             answer = [*self.answer, EARLIER_MODEL] if keeps_earlier_model(folder, scratch) else self.answer
             summary = self.summary | {"answer": answer, "main_table": self._main_file(scratch), "versions": versions()}
-            pictures = {name: scratch / f"{name}.png" for name in self.figures}
-            for name, path in pictures.items():
-                self.plot(name).savefig(path)
             command = self.summary["command"]
-            write_report(
-                scratch / REPORT, command, answer, self.shown, pictures, self.rows, self._details(), self.cards()
-            )
+            write_report(scratch / REPORT, command, answer, self.shown, pictures, self.rows, self._details(), cards)
             replace_run(folder, scratch, summary, self.inputs)
 
 

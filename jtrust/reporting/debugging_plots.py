@@ -10,7 +10,6 @@ from scipy.special import softmax
 
 from jtrust.reporting.canvas import (
     MOST_POINTS,
-    Scorer,
     colour,
     draw_boundary,
     draw_classes,
@@ -43,10 +42,10 @@ class Scene(NamedTuple):
     trusted_labels: np.ndarray
 
 
-def _draw_line(axes: Axes, scene: Scene, models: dict[str, Scorer]) -> tuple[np.ndarray, np.ndarray]:
+def _draw_line(axes: Axes, scene: Scene, models: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     grid, last = grid_over(scene.points), len(scene.names or []) - 1
-    for (name, scorer), style in zip(models.items(), STYLES, strict=False):
-        heights = softmax(scorer(grid), axis=1) if scene.names else scorer(grid)
+    for (name, scores), style in zip(models.items(), STYLES, strict=False):
+        heights = softmax(scores, axis=1) if scene.names else scores
         axes.plot(grid, heights[:, -1], label=legend_label(name), **style)
 
     def places(points: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
@@ -59,16 +58,16 @@ def _draw_line(axes: Axes, scene: Scene, models: dict[str, Scorer]) -> tuple[np.
     return rows, trusted
 
 
-def _draw_plane(axes: Axes, scene: Scene, models: dict[str, Scorer]) -> tuple[np.ndarray, np.ndarray]:
+def _draw_plane(axes: Axes, scene: Scene, models: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     draw_classes(axes, scene.points, scene.labels, scene.names or [])
     grid = grid_over(scene.points)
-    for (name, scorer), style in zip(models.items(), STYLES, strict=False):
-        draw_boundary(axes, grid, scorer(grid), name, **style)
+    for (name, scores), style in zip(models.items(), STYLES, strict=False):
+        draw_boundary(axes, grid, scores, name, **style)
     return scene.points.to_numpy(), scene.trusted_points.to_numpy()
 
 
-def before_and_after(scene: Scene, models: dict[str, Scorer], flagged: list[int], in_repair: list[int]) -> Figure:
-    """The `scene` and the `models` by name, with the rows `flagged` and `in_repair` marked."""
+def before_and_after(scene: Scene, models: dict[str, np.ndarray], flagged: list[int], in_repair: list[int]) -> Figure:
+    """The `scene`, the scores of the `models` on the `grid_over` it, and the rows `flagged` and `in_repair`."""
     figure, (axes,) = panels(1)
     draw = _draw_line if scene.points.shape[1] == 1 else _draw_plane
     rows, trusted = draw(axes, scene, models)
@@ -100,6 +99,6 @@ def lambda_plot(trials: pd.DataFrame, before: float, after: float | None) -> Fig
     for name, value, style in [("before", before, STYLES[0]), ("after", after, STYLES[1])]:
         if value is not None:
             axes.axvline(value, label=f"{name}: {value:.4g}", **style)
-    axes.set(xlabel="lambda", ylabel="worst excess (the postcondition holds at or below 0)")
+    axes.set(xlabel="lambda", ylabel="worst excess (holds at or below 0)")
     legend_inside(axes)
     return figure

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jtrust.reporting.canvas import (
     COLOURS,
-    Scorer,
     colour,
     draw_boundary,
     draw_classes,
@@ -82,19 +81,26 @@ def curves_plot(curves: pd.DataFrame) -> Figure:
     return figure
 
 
+class Scored(NamedTuple):
+    """A model's classes for some points, and its scores on the `grid_over` them."""
+
+    predictions: np.ndarray
+    on_grid: np.ndarray
+
+
 def boundaries_plot(
-    points: pd.DataFrame, labels: np.ndarray, names: list, trusted: np.ndarray, models: dict[str, Scorer]
+    points: pd.DataFrame, labels: np.ndarray, names: list, trusted: np.ndarray, models: dict[str, Scored]
 ) -> Figure:
     """One panel per model, with the rows it loses ringed."""
     figure, all_axes = panels(len(models), per_row=2 if len(models) in (2, 4) else 4)
     grid = grid_over(points)
-    for axes, (title, scorer) in zip(all_axes, models.items(), strict=True):
-        right = scorer(points).argmax(axis=1) == labels
+    for axes, (title, scored) in zip(all_axes, models.items(), strict=True):
+        right = scored.predictions == labels
         lost = (trusted == labels) & ~right
         draw_classes(axes, points, labels, names, size=5)
         axes.locator_params(nbins=TICK_INTERVALS)
         scatter(axes, points[lost].to_numpy(), s=22, facecolors="none", edgecolors="#d55e00", label="lost")
-        draw_boundary(axes, grid, scorer(grid), "boundary", color="black")
+        draw_boundary(axes, grid, scored.on_grid, "boundary", color="black")
         axes.set_title(f"{title}\naccuracy {right.mean():.1%}, gain_b {lost.mean():.2%} (training rows)", fontsize=10)
     legend_below(figure, all_axes[0])
     return figure

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from jtrust.confidence.count import DEVIATIONS
@@ -38,8 +37,7 @@ def _predictions(both: Evidence, training: TrainingSet, seed: int) -> np.ndarray
     weights, space = np.pad(training.weights, (0, is_item.sum())), Space.of(both)
     if space.is_rich or both.classes > trees.MOST_CLASSES:
         targets = np.eye(both.classes)[labels] if both.classes else labels[:, None]
-        with jax.enable_x64(False):
-            views = kernel_views(space, targets, both.folds, seed, weights)
+        views = kernel_views(space, targets, both.folds, seed, weights)
         scores = views[len(views) // 2][is_item]
     else:
         scores = trees.trees_without(both.plain_columns(), labels, both.classes, is_item, TREE_ROUNDS, seed, weights)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import jax
 import numpy as np
@@ -13,8 +14,12 @@ from jtrust.api.runtime import running_on
 from jtrust.data.schema import NUMBER
 from jtrust.debugging.retrain import Check
 from jtrust.models import Model
-from jtrust.reporting.canvas import Scorer
+from jtrust.reporting.canvas import grid_over
 from jtrust.reporting.debugging_plots import Scene, before_and_after
+from jtrust.reporting.painter import AfterScoring
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _call = jax.jit(Model.__call__)
 
@@ -49,5 +54,9 @@ def model_figure(
     names = data.classes.names if data.classes else None
     scene = Scene(data.features, data.recorded, names, trusted_points, data.items.labels)
     checks = {"before": setup.retrainer.recorded if setup.trained else None, "after": after}
-    models: dict[str, Scorer] = {name: partial(_outputs, setup, check) for name, check in checks.items() if check}
-    return {"before_and_after": partial(before_and_after, scene, models, list(flagged), list(changed))}
+
+    def drawing() -> "partial[Figure]":
+        models = {name: _outputs(setup, check, grid_over(scene.points)) for name, check in checks.items() if check}
+        return partial(before_and_after, scene, models, list(flagged), list(changed))
+
+    return {"before_and_after": AfterScoring(drawing)}

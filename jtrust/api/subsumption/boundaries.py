@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,12 @@ from jtrust.api.subsumption.scores import Family, Scores
 from jtrust.api.subsumption.splits import Split
 from jtrust.api.subsumption.trusted import TrustedLinear, TrustedTree
 from jtrust.data.schema import NUMBER
-from jtrust.reporting.canvas import Scorer
-from jtrust.reporting.subsumption_plots import boundaries_plot
+from jtrust.reporting.canvas import Scorer, grid_over
+from jtrust.reporting.painter import AfterScoring
+from jtrust.reporting.subsumption_plots import Scored, boundaries_plot
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MOST_PANELS = 8
 
@@ -59,8 +64,14 @@ def boundary_figures(split: Split, scores: Scores, model: SubsumingModel) -> Fig
     if model.strength or len(by_alpha) != 1:
         panels[f"chosen: {model.method} {model.strength:.3g}"] = scorer(model)
     names = inputs.required_classes("a figure of boundaries").names
-    draw = partial(boundaries_plot, inputs.features.iloc[rows], split.labels[rows], names, split.trusted[rows])
-    figures: Figures = {"boundaries": partial(draw, panels)}
+    points = inputs.features.iloc[rows]
+
+    def drawing(scorers: dict[str, Scorer]) -> "partial[Figure]":
+        grid = grid_over(points)
+        scored = {title: Scored(one(points).argmax(axis=1), one(grid)) for title, one in scorers.items()}
+        return partial(boundaries_plot, points, split.labels[rows], names, split.trusted[rows], scored)
+
+    figures: Figures = {"boundaries": AfterScoring(partial(drawing, panels))}
     if len(by_alpha) > 1:
-        figures["alphas"] = partial(draw, dict(by_alpha[:: math.ceil(len(by_alpha) / MOST_PANELS)]))
+        figures["alphas"] = AfterScoring(partial(drawing, dict(by_alpha[:: math.ceil(len(by_alpha) / MOST_PANELS)])))
     return figures

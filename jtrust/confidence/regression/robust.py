@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from scipy.optimize import nnls
 from scipy.special import ndtri
@@ -51,10 +50,9 @@ def _own_views(
 ) -> list[np.ndarray]:
     targets, folds, columns = values[:, None].astype(np.float32), evidence.folds, evidence.plain_columns()
     is_table = 0 < columns.shape[1] <= WIDEST_TABLE
-    with jax.enable_x64(False):
-        views = kernel_views(space, targets, folds, seed, weights)
-        # A table's columns are left unclipped, so that an extreme row can have an extreme value.
-        linear = Linear(evidence.x if is_table else space.compact(evidence, seed).columns(), targets, folds, weights)
+    views = kernel_views(space, targets, folds, seed, weights)
+    # A table's columns are left unclipped, so that an extreme row can have an extreme value.
+    linear = Linear(evidence.x if is_table else space.compact(evidence, seed).columns(), targets, folds, weights)
     if linear.outputs is not None:
         views.append(linear.outputs)
     if is_table:

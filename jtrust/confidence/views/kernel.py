@@ -1,18 +1,17 @@
-"""Kernel ridge regression on Nyström features. Each fold's fit is the whole fit minus that fold's own moments."""
+"""Kernel ridge regression on bumps around landmarks. Each fold's fit is the whole fit minus that fold's own moments."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.scipy.linalg import cho_solve
+from scipy.linalg import block_diag, cho_solve
 
 from jtrust.confidence.evidence import FOLDS
-from jtrust.confidence.padding import rounded_up
 from jtrust.confidence.space import Space
-from jtrust.models.rbf import similarity, whitening
+from jtrust.models.rbf import FLOAT32_JITTER, similarity
+from jtrust.training.hardware import side_by_side
 from jtrust.training.tuning import sample_rows
 
 BANDWIDTHS = (0.35, 0.7, 1.4)
@@ -22,94 +21,89 @@ LANDMARKS, RICH_LANDMARKS, MANY_CLASSES = 512, 2048, 100
 CHEAP_LANDMARKS, FEWER_FOLDS = 1024, 5
 # With this many rows the trees and the network see all that further bandwidths would.
 MANY_ROWS = 10_000
-PENALTIES = np.geomspace(0.003, 30, 5, dtype=np.float32)
-FEWEST_PADDED_ROWS, BLOCK_ROWS = 128, 2048
-# Distances are kept between the two passes over the rows if there are no more than this many.
+PENALTIES = np.geomspace(0.003, 30, 5)
+BLOCK_ROWS = 2048
+# Distances are kept between the passes over the rows if there are no more than this many.
 MOST_KEPT_DISTANCES = 10**8
 
 
-class _Basis(NamedTuple):
-    """With a leading axis of bandwidths."""
-
-    bandwidth: jax.Array
-    centre: jax.Array
-    whitening: jax.Array
-
-
 class _Moments(NamedTuple):
-    gram: jax.Array
-    cross: jax.Array
+    gram: np.ndarray
+    cross: np.ndarray
 
 
-class _Best(NamedTuple):
-    solutions: jax.Array
-    error: jax.Array
+class _Folds:
+    """The rows of each fold, in blocks, with their squared distances from the `landmarks`."""
+
+    def __init__(self, space: Space, folds: np.ndarray, landmarks: np.ndarray) -> None:
+        self.rows = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+
+        def distances(fold: int, start: int) -> np.ndarray:
+            return space.squared_distances(self.rows[fold][start : start + BLOCK_ROWS], landmarks)
+
+        self._distances = cache(distances) if len(folds) * len(landmarks) <= MOST_KEPT_DISTANCES else distances
+
+    def blocks(self, fold: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for start in range(0, len(self.rows[fold]), BLOCK_ROWS):
+            yield self.rows[fold][start : start + BLOCK_ROWS], self._distances(fold, start)
 
 
-@jax.jit
-def _bases(squares: jax.Array, bandwidths: jax.Array) -> _Basis:
-    def basis(bandwidth: jax.Array) -> _Basis:
-        kernel = similarity(squares, bandwidth)
-        return _Basis(bandwidth, kernel.mean(axis=0), whitening(kernel))
+def _best_solutions(by_fold: list[_Moments], norm: np.ndarray) -> list[np.ndarray]:
+    """Coefficients without each fold, at the penalty on their `norm` that has the lowest held-out error."""
+    whole = _Moments(*map(sum, zip(*by_fold, strict=True)))
 
-    return jax.vmap(basis)(bandwidths)
+    def solutions_at(penalty: float) -> list[np.ndarray]:
+        penalised = whole.gram + penalty * norm
 
+        def without(fold: _Moments) -> np.ndarray:
+            root = np.linalg.cholesky(penalised - fold.gram)
+            return cho_solve((root.T, False), whole.cross - fold.cross, check_finite=False)
 
-@jax.jit
-def _added(total: _Moments, bases: _Basis, squares: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> _Moments:
-    def moments(basis: _Basis) -> _Moments:
-        features = (similarity(squares, basis.bandwidth) - basis.centre) @ basis.whitening
-        features = jnp.pad(features, ((0, 0), (0, 1)), constant_values=1)
-        weighted = features.T * weights
-        return _Moments(weighted @ features, weighted @ targets)
+        return side_by_side(without, by_fold)
 
-    return jax.tree.map(jnp.add, total, jax.vmap(moments)(bases))
+    def error(solutions: list[np.ndarray]) -> float:
+        """The folds' squared error, less that of predicting zero."""
+        pairs = zip(solutions, by_fold, strict=True)
+        return sum(np.sum(solution * (fold.gram @ solution - 2 * fold.cross)) for solution, fold in pairs)
 
-
-@jax.jit
-def _fold_coefficients(bases: _Basis, by_fold: list[_Moments]) -> tuple[jax.Array, jax.Array]:
-    """Slopes on the bumps and intercepts, by fold and bandwidth, at the penalty with the lowest held-out error."""
-
-    def for_bandwidth(arguments: tuple[_Basis, _Moments]) -> tuple[jax.Array, jax.Array]:
-        basis, folds = arguments
-        gram, cross = folds.gram.sum(axis=0), folds.cross.sum(axis=0)
-
-        def without(fold: _Moments, penalty: jax.Array) -> tuple[jax.Array, jax.Array]:
-            root = jnp.linalg.cholesky(
-                gram - fold.gram + penalty * jnp.eye(len(gram), dtype=gram.dtype), symmetrize_input=False
-            )
-            solution = cho_solve((root, True), cross - fold.cross)
-            # The fold's squared error, less that of predicting zero.
-            return solution, jnp.sum(solution * (fold.gram @ solution - 2 * fold.cross))
-
-        def keep_better(best: _Best, penalty: jax.Array) -> tuple[_Best, None]:
-            solutions, errors = jax.lax.map(lambda fold: without(fold, penalty), folds)
-            # False for NaN, which is what a penalty too small for float32 gives.
-            better = errors.sum() < best.error
-            return jax.tree.map(partial(jnp.where, better), _Best(solutions, errors.sum()), best), None
-
-        nothing = _Best(jnp.zeros_like(folds.cross), jnp.float32(0))
-        solutions = jax.lax.scan(keep_better, nothing, jnp.asarray(PENALTIES))[0].solutions
-        slopes = basis.whitening @ solutions[:, :-1]
-        return slopes, solutions[:, -1] - basis.centre @ slopes
-
-    stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves, axis=1), *by_fold)
-    return jax.lax.map(for_bandwidth, (bases, stacked))
+    candidates = [[np.zeros_like(fold.cross) for fold in by_fold]]
+    for penalty in PENALTIES:
+        # Rounding can defeat a small penalty.
+        with suppress(np.linalg.LinAlgError):
+            candidates.append(solutions_at(penalty))
+    return min(candidates, key=error)
 
 
-@jax.jit
-def _predicted(bandwidths: np.ndarray, slopes: np.ndarray, intercepts: np.ndarray, squares: np.ndarray) -> jax.Array:
-    return similarity(squares, bandwidths[:, None, None]) @ slopes + intercepts[:, None]
+def _view(folds: _Folds, between: np.ndarray, bandwidth: float, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    kernel = similarity(between, bandwidth).astype(np.float64)
+    centre, mean = kernel.mean(axis=0), np.average(targets, axis=0, weights=weights)
 
+    def features(squares: np.ndarray) -> np.ndarray:
+        """The last is the intercept's."""
+        columns = np.ones((len(squares), len(centre) + 1))
+        np.subtract(similarity(squares, bandwidth), centre, out=columns[:, :-1])
+        return columns
 
-def _blocks(folds: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """Rows of one fold at a time, repeated to one length so that one program serves all, and which are no repeats."""
-    size = min(rounded_up(np.bincount(folds).max(), FEWEST_PADDED_ROWS), BLOCK_ROWS)
-    for fold in np.unique(folds).tolist():
-        rows = np.flatnonzero(folds == fold)
-        for start in range(0, len(rows), size):
-            part = rows[start : start + size]
-            yield fold, np.resize(part, size), np.arange(size) < len(part)
+    def moments(fold: int) -> _Moments:
+        gram, cross = np.zeros((len(centre) + 1,) * 2), np.zeros((len(centre) + 1, len(mean)))
+        for rows, squares in folds.blocks(fold):
+            roots, weighted = np.sqrt(weights[rows, None]), features(squares)
+            weighted *= roots
+            gram += weighted.T @ weighted
+            cross += weighted.T @ (roots * (targets[rows] - mean))
+        return _Moments(gram, cross)
+
+    every_fold = range(len(folds.rows))
+    norm = block_diag(kernel + FLOAT32_JITTER * np.eye(len(kernel)), 1)
+    solutions = _best_solutions(side_by_side(moments, every_fold), norm)
+    view = np.empty(targets.shape, np.float32)
+
+    def predict(fold: int) -> None:
+        for rows, squares in folds.blocks(fold):
+            view[rows] = mean + features(squares) @ solutions[fold]
+
+    side_by_side(predict, every_fold)
+    return view
 
 
 def kernel_views(
@@ -126,29 +120,9 @@ def kernel_views(
     """
     rich = space.is_rich or targets.shape[1] > MANY_CLASSES
     landmarks = sample_rows(len(targets), RICH_LANDMARKS if rich else LANDMARKS, seed)
-    landmarks = np.resize(landmarks, rounded_up(len(landmarks), FEWEST_PADDED_ROWS))
     cheap = len(landmarks) <= CHEAP_LANDMARKS
-    bandwidths = np.array(BANDWIDTHS if cheap and len(targets) < MANY_ROWS else BANDWIDTHS[1:2], np.float32)
-    count = FOLDS if cheap else FEWER_FOLDS
-    blocks = list(_blocks(folds % count))
-    weights = np.ones(len(targets), np.float32) if weights is None else weights.astype(np.float32)
-    mean = np.average(targets, axis=0, weights=weights).astype(np.float32)
-
-    def distances(block: int) -> np.ndarray:
-        return space.squared_distances(blocks[block][1], landmarks)
-
-    squares = cache(distances) if len(targets) * len(landmarks) <= MOST_KEPT_DISTANCES else distances
-    bases = _bases(space.squared_distances(landmarks, landmarks), bandwidths)
-    shape = (len(bandwidths), len(landmarks) + 1)
-    nothing = _Moments(*(jax.device_put(np.zeros((*shape, width), np.float32)) for width in (shape[1], len(mean))))
-    by_fold = [nothing] * count
-    for at, (fold, rows, real) in enumerate(blocks):
-        centred = targets[rows].astype(np.float32) - mean
-        # Waiting keeps the blocks from piling up in memory.
-        by_fold[fold] = jax.block_until_ready(_added(by_fold[fold], bases, squares(at), centred, weights[rows] * real))
-
-    slopes, intercepts = jax.device_get(_fold_coefficients(bases, by_fold))
-    views = np.empty((len(bandwidths), *targets.shape), np.float32)
-    for at, (fold, rows, _) in enumerate(blocks):
-        views[:, rows] = np.asarray(_predicted(bandwidths, slopes[:, fold], intercepts[:, fold], squares(at))) + mean
-    return list(views)
+    bandwidths = BANDWIDTHS if cheap and len(targets) < MANY_ROWS else BANDWIDTHS[1:2]
+    by_fold = _Folds(space, folds % (FOLDS if cheap else FEWER_FOLDS), landmarks)
+    between = space.squared_distances(landmarks, landmarks)
+    counts = np.ones(len(targets), np.float32) if weights is None else weights
+    return [_view(by_fold, between, bandwidth, targets, counts) for bandwidth in bandwidths]
