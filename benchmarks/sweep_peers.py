@@ -1,4 +1,4 @@
-"""Eq. 3 on Adult without jtrust's sweep. As a program: python -m benchmarks.sweep_peers EPOCHS
+"""Eq. 3 without jtrust's sweep. As a program: python -m benchmarks.sweep_peers TABLE.csv EPOCHS
 
 Both train the paper's network on the same rows with Adam and cosine decay, and return each alpha's test accuracy.
 """
@@ -6,31 +6,26 @@ Both train the paper's network on the same rows with Adam and cosine decay, and 
 import sys
 
 import numpy as np
-
-from jtrust.data.public import adult
+import pandas as pd
 
 ALPHAS = np.concatenate([[0], np.geomspace(0.25, 20, 15)]).astype(np.float32)
 HIDDEN, BATCH, RATE = 150, 256, 0.03
 
 
-def adult_arrays():
-    """Fitting and test rows, split as jtrust's seed 0 splits them: features, labels and the stump's predictions."""
-    import pandas as pd
-
-    table = adult()
-    labels, trusted = (
-        (table.pop("label") == ">50K").to_numpy(np.int32),
-        (table["capital_gain"] > 5119).to_numpy(np.int32),
-    )
+def arrays(path):
+    """Fitting and test rows, as many as jtrust takes: features, labels and the predictions in the column `old`."""
+    table = pd.read_csv(path)
+    classes, labels = np.unique(table.pop("label"), return_inverse=True)
+    labels, trusted = labels.astype(np.int32), np.searchsorted(classes, table.pop("old")).astype(np.int32)
     order = np.random.default_rng(0).permutation(len(table))
-    test, fit = order[:9044], order[9044 + 3618 :]
+    test, fit = order[: round(0.2 * len(table))], order[round(0.28 * len(table)) :]
     numbers = table.select_dtypes("number")
-    table[numbers.columns] = (numbers - numbers.iloc[fit].mean()) / numbers.iloc[fit].std()
+    table[numbers.columns] = ((numbers - numbers.iloc[fit].mean()) / numbers.iloc[fit].std()).fillna(0)
     x = pd.get_dummies(table).to_numpy(np.float32)
     return [(x[rows], labels[rows], trusted[rows]) for rows in (fit, test)]
 
 
-def torch_loop(fit, test, epochs):
+def torch_loop(fit, test, epochs, classes):
     import torch
 
     x, labels, trusted = (torch.tensor(array) for array in fit)
@@ -40,7 +35,7 @@ def torch_loop(fit, test, epochs):
             torch.nn.Linear(x.shape[1], HIDDEN),
             torch.nn.Tanh(),
             torch.nn.Dropout(0.5),
-            torch.nn.Linear(HIDDEN, 2),
+            torch.nn.Linear(HIDDEN, classes),
         ]
         network = torch.nn.Sequential(*layers)
         adam = torch.optim.Adam(network.parameters(), RATE)
@@ -57,7 +52,7 @@ def torch_loop(fit, test, epochs):
     return np.array(accuracies)
 
 
-def plain_vmap(epochs):
+def plain_vmap(epochs, classes):
     """`jit(vmap(scan))` as one would first write it. Its members share a key, and so their batches and masks."""
     import flax.linen as nn
     import jax
@@ -67,7 +62,7 @@ def plain_vmap(epochs):
     class Network(nn.Module):
         @nn.compact
         def __call__(self, x, train):
-            return nn.Dense(2)(nn.Dropout(0.5, deterministic=not train)(jnp.tanh(nn.Dense(HIDDEN)(x))))
+            return nn.Dense(classes)(nn.Dropout(0.5, deterministic=not train)(jnp.tanh(nn.Dense(HIDDEN)(x))))
 
     def one(alpha, fit, test):
         x, labels, trusted = fit
@@ -96,4 +91,5 @@ def plain_vmap(epochs):
 
 
 if __name__ == "__main__":
-    print(plain_vmap(int(sys.argv[1]))(*adult_arrays()).mean())
+    fit, test = arrays(sys.argv[1])
+    print(f"accuracy {plain_vmap(int(sys.argv[2]), int(fit[1].max()) + 1)(fit, test).mean():.4f}")

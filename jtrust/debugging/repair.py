@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from jtrust.debugging.lambda_search import LARGE_PROBLEM
 from jtrust.debugging.relaxation import LabelProblem, evaluate, pull
 from jtrust.debugging.retrain import Check, Retrainer
 from jtrust.debugging.sensitivity import Terms, sensitivity
@@ -34,6 +35,8 @@ MOST_OVER_SLOPES = 2
 FEWEST_CANDIDATES = 50
 # Each pass of pruning tries blocks this many times smaller.
 BLOCK_SHRINKAGE = 3
+# Unless it is to be thorough, pruning may retrain so many times, divided by rows * parameters, but at least so often.
+PRUNING_WORK, FEWEST_PRUNING_TRIES = 3e8, 24
 # An accelerator gets so many retrainings at once, as long as their sizes sum to no more than this.
 MOST_QUEUED, MOST_QUEUED_WORK = 32, 1e8
 
@@ -84,9 +87,10 @@ class RepairSearch:
         retrainer: gives every verdict.
         problem: gives the gradients, and may be damped.
         budget: the most rows that may change.
+        thorough: whether to prune a large problem to the end. If pruning stops before that, `may_have_spare` is set.
     """
 
-    def __init__(self, retrainer: Retrainer, problem: LabelProblem, budget: int) -> None:
+    def __init__(self, retrainer: Retrainer, problem: LabelProblem, budget: int, thorough: bool = True) -> None:
         self.retrainer, self.budget = retrainer, budget
         self.problem = problem._replace(consistency=0.0)
         self.recorded = np.asarray(problem.pipeline.targets)
@@ -97,6 +101,9 @@ class RepairSearch:
         self.tries = min(self.retrainings, int(SUBSET_WORK / len(self.recorded) ** 2))
         self.verdicts: dict[frozenset[Flip], bool] = {frozenset(): retrainer.recorded.holds}
         self.closest = retrainer.recorded
+        is_limited = not thorough and retrainer.size > LARGE_PROBLEM
+        self.pruning_tries = max(PRUNING_WORK / retrainer.size, FEWEST_PRUNING_TRIES) if is_limited else math.inf
+        self.may_have_spare = False
         self.queued = int(np.clip(MOST_QUEUED_WORK / retrainer.size, 1, MOST_QUEUED)) if on_accelerator() else 1
 
     def targets(self, changes: Changes) -> np.ndarray:
@@ -144,9 +151,14 @@ class RepairSearch:
     def _without_spare(self, changes: Changes, blocks: list[list[int]]) -> Changes:
         """`changes` without each of the `blocks` of rows that can go, tried in turn."""
         while blocks:
-            rests = [{row: changes[row] for row in changes if row not in block} for block in blocks[: self.queued]]
+            if self.pruning_tries < 1:
+                self.may_have_spare = True
+                break
+            next_blocks = blocks[: int(min(self.queued, self.pruning_tries))]
+            rests = [{row: changes[row] for row in changes if row not in block} for block in next_blocks]
             rest = self._first_that_holds(rests)
-            blocks = blocks[len(rests) if rest is None else rests.index(rest) + 1 :]
+            tried = len(rests) if rest is None else rests.index(rest) + 1
+            blocks, self.pruning_tries = blocks[tried:], self.pruning_tries - tried
             changes = changes if rest is None else rest
         return changes
 

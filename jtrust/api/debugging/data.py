@@ -18,7 +18,7 @@ from jtrust.data.table import Table
 from jtrust.errors import InputError, require
 
 EMBEDDING = "embedding "
-# Beyond this, retraining the learner for a repair takes minutes, and a figure has no colours left.
+# Beyond this, a repair is slow unless the rows are few, and a figure has no colours left.
 MANY_CLASSES = 50
 
 # Gives out-of-sample logits or predictions for the training rows, and then for the outside items.

@@ -19,6 +19,8 @@ from jtrust.training.unrolled import Unrolled
 HINT_RANGE = LambdaRange(lowest=1e-2, highest=1e8, stride=10, accuracy=0.01)
 # Rows times epochs times the work of one row. A training of this size takes about a fifth of a second.
 MOST_TRAINING_WORK = 5e8
+# Rows times classes, where those are many. A retraining of this size takes about a second.
+MOST_OUTPUTS = 1e6
 # Slopes predict what changing up to this share of the rows does.
 LINEAR_SHARE = 0.1
 
@@ -32,6 +34,7 @@ class Repair(NamedTuple):
     check: Check | None = None
     lambda_alone: float | None = None
     why_not: str = ""
+    may_have_spare: bool = False
 
 
 def _is_large_network(setup: Setup) -> bool:
@@ -41,6 +44,11 @@ def _is_large_network(setup: Setup) -> bool:
     learner = setup.built.learner
     work = anatomy(learner, learner.features_of(data.x[:1]), data.targets(data.labels[:1])).work
     return work * len(data.x) * (trainer.completed(len(data.x)).epochs or 1) > MOST_TRAINING_WORK
+
+
+def _has_too_many_outputs(setup: Setup) -> bool:
+    data = setup.data
+    return data.has_many_classes and len(data.x) * len(data.classes or []) > MOST_OUTPUTS
 
 
 def _is_hopeless(context: RankContext, search: RepairSearch) -> bool:
@@ -64,14 +72,14 @@ def find_repair(context: RankContext) -> Repair:
     if not setup.conditions:
         return Repair("no_postcondition")
     only_items = all(condition.is_about_items for condition in setup.conditions)
-    if asked is None and setup.data.has_many_classes and only_items and as_function(context.options.method) is auto:
+    if asked is None and _has_too_many_outputs(setup) and only_items and as_function(context.options.method) is auto:
         return Repair("not_tried", why_not="With so many classes a repair is slow. To look for one, set repair=true.")
     if asked is None and _is_large_network(setup):
         return Repair("not_tried", why_not="A repair retrains this network often. To look for one, set repair=true.")
     retrainer = setup.retrainer
     if retrainer.recorded.holds:
         return Repair("already_holds")
-    search = RepairSearch(retrainer, context.problem, context.budget)
+    search = RepairSearch(retrainer, context.problem, context.budget, thorough=bool(asked))
     is_large = retrainer.size > LARGE_PROBLEM
     if is_large and _is_hopeless(context, search):
         changes = None
@@ -85,4 +93,4 @@ def find_repair(context: RankContext) -> Repair:
     if not changes:
         return Repair("no_repair", check=check, lambda_alone=lambda_alone)
     labels = setup.data.labels_of(np.array(list(changes.values())))
-    return Repair("repaired", list(changes), labels.tolist(), check, lambda_alone)
+    return Repair("repaired", list(changes), labels.tolist(), check, lambda_alone, may_have_spare=search.may_have_spare)

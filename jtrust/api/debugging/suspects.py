@@ -128,6 +128,8 @@ def _repair_in_words(setup: Setup, repair: Repair, summary: Summary, budget: int
         ],
         "no_repair": [f"No repair was found within the budget of {budget} rows. After the closest attempt, {after}."],
     }[repair.outcome]
+    if repair.may_have_spare:
+        sentences.append("A few of those changes may be spare. To try leaving out each one, set repair=true.")
     if repair.lambda_alone:
         sentences.append(f"Changing lambda alone would do: from {setup.built.lam:.3g} to {repair.lambda_alone:.3g}.")
     if repair.outcome == "no_repair" and _misses_few_items(summary["postcondition_after"], len(setup.data.items.x)):

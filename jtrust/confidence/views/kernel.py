@@ -1,8 +1,7 @@
 """Kernel ridge regression on bumps around landmarks. Each fold's fit is the whole fit minus that fold's own moments."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -48,30 +47,41 @@ class _Folds:
             yield self.rows[fold][start : start + BLOCK_ROWS], self._distances(fold, start)
 
 
-def _best_solutions(by_fold: list[_Moments], norm: np.ndarray) -> list[np.ndarray]:
-    """Coefficients without each fold, at the penalty on their `norm` that has the lowest held-out error."""
+class _Solved(NamedTuple):
+    """Coefficients without each fold. `error` is the folds' squared error, less that of predicting zero."""
+
+    error: float
+    solutions: Sequence[np.ndarray]
+
+
+def _best_solutions(by_fold: list[_Moments], norm: np.ndarray) -> Sequence[np.ndarray]:
+    """At the penalty on their `norm` that has the lowest error, sought downhill from the middle one."""
     whole = _Moments(*map(sum, zip(*by_fold, strict=True)))
+    nothing = _Solved(0.0, [np.zeros_like(fold.cross) for fold in by_fold])
 
-    def solutions_at(penalty: float) -> list[np.ndarray]:
-        penalised = whole.gram + penalty * norm
+    def without(penalised: np.ndarray, fold: _Moments) -> tuple[float, np.ndarray]:
+        root = np.linalg.cholesky(penalised - fold.gram)
+        solution = cho_solve((root.T, False), whole.cross - fold.cross, check_finite=False)
+        return np.sum(solution * (fold.gram @ solution - 2 * fold.cross)), solution
 
-        def without(fold: _Moments) -> np.ndarray:
-            root = np.linalg.cholesky(penalised - fold.gram)
-            return cho_solve((root.T, False), whole.cross - fold.cross, check_finite=False)
+    def solved(penalty: float) -> _Solved:
+        try:
+            errors, solutions = zip(*side_by_side(partial(without, whole.gram + penalty * norm), by_fold), strict=True)
+        except np.linalg.LinAlgError:
+            # Rounding can defeat a small penalty.
+            return nothing._replace(error=np.inf)
+        return _Solved(sum(errors), solutions)
 
-        return side_by_side(without, by_fold)
-
-    def error(solutions: list[np.ndarray]) -> float:
-        """The folds' squared error, less that of predicting zero."""
-        pairs = zip(solutions, by_fold, strict=True)
-        return sum(np.sum(solution * (fold.gram @ solution - 2 * fold.cross)) for solution, fold in pairs)
-
-    candidates = [[np.zeros_like(fold.cross) for fold in by_fold]]
-    for penalty in PENALTIES:
-        # Rounding can defeat a small penalty.
-        with suppress(np.linalg.LinAlgError):
-            candidates.append(solutions_at(penalty))
-    return min(candidates, key=error)
+    middle = len(PENALTIES) // 2
+    best = first = solved(PENALTIES[middle])
+    for direction in (PENALTIES[middle + 1 :], PENALTIES[middle - 1 :: -1]):
+        for trial in map(solved, direction):
+            if trial.error > best.error:
+                break
+            best = trial
+        if best is not first:
+            break
+    return (best if best.error < nothing.error else nothing).solutions
 
 
 def _view(folds: _Folds, between: np.ndarray, bandwidth: float, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""jtrust beside its peers. `python -m benchmarks.speed` lists the parts."""
