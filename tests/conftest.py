@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import jax
+import matplotlib  # noqa: F401  (so that commands in this process start no painter)
 import numpy as np
 import pandas as pd
 import pytest

@@ -38,7 +38,7 @@ def every_job(shape, bench):
     model = timed("subsume", train=train, max_gain_b=0.02)
     timed("predict", saved=model, input=train)
     timed("audit", saved=model, input=train)
-    suspects = pd.read_csv(timed("debug-labels", train=train, trusted_items=items) / "suspects.csv")[:ITEMS]
+    suspects = pd.read_csv(timed("debug-labels", train=train, trusted_items=items) / "suspects.csv", nrows=ITEMS)
     verdicts = table["label"].to_numpy()[ITEMS + suspects["row"]]
     reviewed = saved(suspects.assign(verdict=verdicts), bench.scratch / "reviewed.csv")
     timed("debug-labels", "a second round", train=train, reviewed=reviewed, repair=False)

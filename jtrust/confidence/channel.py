@@ -12,6 +12,7 @@ from scipy.special import softmax
 from jtrust.confidence.channel_fit import USUAL_LOG_ODDS, Hypothesis, Sample, fit_hypothesis, probabilities, transitions
 from jtrust.confidence.evidence import Evidence
 from jtrust.errors import NotConvergedError
+from jtrust.training.hardware import side_by_side
 from jtrust.training.tuning import sample_rows
 
 # The fits have few parameters, so a sample of this many rows times classes settles them.
@@ -80,7 +81,7 @@ def fit_channel(evidence: Evidence, views: np.ndarray, seed: int) -> Channel:
     hypotheses = _hypotheses(sample)
     # The fit without errors is nearly convex, and a good start for the others.
     plain = fit_hypothesis(hypotheses[0], sample)
-    fits = [plain, *(fit_hypothesis(other, sample, plain.theta) for other in hypotheses[1:])]
+    fits = [plain, *side_by_side(lambda other: fit_hypothesis(other, sample, plain.theta), hypotheses[1:])]
     if not fits[UNIFORM].converged:
         raise NotConvergedError("Not converged: the model of random errors. Try another seed.")
 

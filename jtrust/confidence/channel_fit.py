@@ -3,6 +3,7 @@
 Arrays are `(classes, rows)`, since NumPy is slow to sum along short rows.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ LEAST_LIKELIHOOD = 1e-12
 # No fit ends at such odds, but a line search may try them, and they must stay finite.
 MOST_LOG_ODDS = 100.0
 TOLERANCE = 1e-3
+# So many rows times classes stay in the cache.
+BLOCK_CELLS = 2**15
 
 
 class Hypothesis(NamedTuple):
@@ -94,14 +97,34 @@ def transitions(theta: Parameters, hypothesis: Hypothesis) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-class _Expectations(NamedTuple):
-    """`posterior` is given all that is known of a row. `counts[z, y]` sums it over the rows recorded as `y`."""
+class _Sums(NamedTuple):
+    """Over the rows. `counts[z, y]` is the expected number of the right label `z` among those recorded as `y`."""
 
-    prior: np.ndarray
-    transitions: np.ndarray
-    likelihoods: np.ndarray
-    posterior: np.ndarray
+    log_likelihood: np.ndarray
+    in_weights: np.ndarray
+    in_offsets: np.ndarray
     counts: np.ndarray
+
+
+class _Block:
+    """Some `rows` of a `sample`."""
+
+    def __init__(self, sample: Sample, rows: slice) -> None:
+        self.sample = own = Sample(*(field[..., rows].copy() for field in sample))
+        places = (own.recorded, np.arange(len(own.recorded)))
+        self.by_label = csr_array((own.is_recorded * 1.0, places), own.possible.shape)
+
+    def sums(self, theta: Parameters, transition: np.ndarray) -> _Sums:
+        sample, prior = self.sample, probabilities(theta, self.sample.views)
+        posterior = np.take(transition, sample.recorded, axis=1)
+        posterior[:, ~sample.is_recorded] = 1
+        posterior *= prior
+        posterior *= sample.possible
+        likelihoods = posterior.sum(axis=0) + LEAST_LIKELIHOOD
+        posterior /= likelihoods
+        in_logits = prior * (1 - LEAST_LIKELIHOOD / likelihoods) - posterior
+        in_weights = np.tensordot(sample.views, in_logits, 2) / len(sample.views)
+        return _Sums(np.log(likelihoods).sum(), in_weights, in_logits.sum(axis=1), (self.by_label @ posterior.T).T)
 
 
 class ChannelProblem:
@@ -110,47 +133,41 @@ class ChannelProblem:
     def __init__(self, hypothesis: Hypothesis, sample: Sample) -> None:
         self.hypothesis, self.sample = hypothesis, sample
         classes, rows = sample.possible.shape
-        self.by_label = csr_array((sample.is_recorded * 1.0, (sample.recorded, np.arange(rows))), (classes, rows))
+        # Each block also adds up a square of counts, which must not outweigh its rows.
+        size = max(BLOCK_CELLS // classes, classes)
+        self.blocks = [_Block(sample, slice(start, start + size)) for start in range(0, rows, size)]
         pairs = (classes, classes) if hypothesis.by_pair else (1, 1)
         self.zeros = Parameters(*map(np.zeros, [(), len(sample.views), classes, (), classes, pairs]))
 
-    def _expected(self, theta: Parameters) -> _Expectations:
-        sample = self.sample
-        prior, transition = probabilities(theta, sample.views), transitions(theta, self.hypothesis)
-        joint = np.take(transition, sample.recorded, axis=1)
-        joint[:, ~sample.is_recorded] = 1
-        joint *= prior
-        joint *= sample.possible
-        likelihoods = joint.sum(axis=0) + LEAST_LIKELIHOOD
-        joint /= likelihoods
-        return _Expectations(prior, transition, likelihoods, joint, (self.by_label @ joint.T).T)
+    def _sums(self, theta: Parameters, transition: np.ndarray) -> _Sums:
+        by_block = (block.sums(theta, transition) for block in self.blocks)
+        return reduce(lambda total, more: _Sums(*map(np.add, total, more)), by_block)
 
     def _pairs(self, by_pair: np.ndarray) -> np.ndarray:
         return by_pair if self.hypothesis.by_pair else self.zeros.by_pair
 
     def objective(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log posterior at the parameters `flat`, and its gradient: expected minus observed counts."""
-        hypothesis, views, theta = self.hypothesis, self.sample.views, self.zeros.filled(flat)
-        prior, transition, likelihoods, posterior, counts = self._expected(theta)
-        in_logits = prior * posterior.sum(axis=0) - posterior
-        weights = _view_weights(theta)
-        in_log_weights = np.tensordot(views, in_logits, 2) / len(views) * weights * (1 - weights / LARGEST_WEIGHT)
+        hypothesis, theta = self.hypothesis, self.zeros.filled(flat)
+        weights, transition = _view_weights(theta), transitions(theta, hypothesis)
+        log_likelihood, in_weights, in_offsets, counts = self._sums(theta, transition)
+        in_log_weights = in_weights * weights * (1 - weights / LARGEST_WEIGHT)
         in_log_odds = (transition * counts.sum(axis=1, keepdims=True) - counts) * (hypothesis.shape > 0)
         gradient = Parameters(
             sharpness=SHARPNESS_DEVIATION * in_log_weights.sum(),
             shares=SHARE_DEVIATION * in_log_weights * (1 + 2 * theta.shares**2) / np.sqrt(1 + theta.shares**2),
-            offsets=in_logits.sum(axis=1),
+            offsets=in_offsets,
             log_odds=LOG_ODDS_DEVIATION * in_log_odds.sum(),
             by_label=hypothesis.by_label * in_log_odds.sum(axis=0),
             by_pair=hypothesis.by_pair * self._pairs(in_log_odds),
         )
-        return float(flat @ flat / 2 - np.log(likelihoods).sum()), flat + gradient.flat()
+        return float(flat @ flat / 2 - log_likelihood), flat + gradient.flat()
 
     def curvatures(self, theta: Parameters) -> Parameters:
         """The Hessian's diagonal at `theta`, roughly. Each expected error adds about 1 to that of its own log odds."""
-        hypothesis, expected = self.hypothesis, self._expected(theta)
-        errors = expected.counts * (hypothesis.shape > 0)
-        undecided = (expected.prior * (1 - expected.prior)) @ self.sample.is_recorded
+        hypothesis, prior = self.hypothesis, probabilities(theta, self.sample.views)
+        errors = self._sums(theta, transitions(theta, hypothesis)).counts * (hypothesis.shape > 0)
+        undecided = (prior * (1 - prior)) @ self.sample.is_recorded
         return Parameters(
             sharpness=1 + SHARPNESS_DEVIATION**2 * undecided.sum(),
             shares=1 + (1 + theta.shares**2) * SHARE_DEVIATION**2 * undecided.sum() / len(theta.shares) ** 2,

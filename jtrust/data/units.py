@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from jtrust.data.blocks import evenly_spaced
-from jtrust.data.cells import looks_like_id, plain_numbers
+from jtrust.data.cells import PLAIN_NUMBER, looks_like_id, plain_numbers
 from jtrust.data.encoders.category import MOST_CATEGORIES
 from jtrust.data.repeats import find_copies
 from jtrust.data.schema import DATE, NUMBER
@@ -28,6 +28,7 @@ MOST_VALUES_OF_A_CATEGORY_ID = 20
 # Real categories have a few common values. Codes that name customers have none.
 LARGEST_SHARE_OF_A_CODE = 0.01
 SAMPLE_CELLS = 500
+SHORTEST_HASH = 16
 
 
 class RowUnits(NamedTuple):
@@ -69,12 +70,14 @@ def _keys(table: Table, name: str) -> np.ndarray:
 
 def _looks_like_codes(column: pd.Series) -> bool:
     """Values such as `C00123` or an e-mail address."""
-    if pd.api.types.is_numeric_dtype(column):
+    first = str(column.iloc[0])
+    # One short number settles it, and spares a wide table a closer look at every column.
+    if pd.api.types.is_numeric_dtype(column) or (len(first) < SHORTEST_HASH and PLAIN_NUMBER.fullmatch(first)):
         return False
     sample = column.iloc[evenly_spaced(len(column), SAMPLE_CELLS)].dropna().astype(str)
     sample = sample[sample != ""]
     one_word = sample.str.fullmatch(r"[\w.@-]+")
-    coded = sample.str.contains("@") | sample.str.fullmatch(r"(?i)[a-z]+[_-]?\d{3,}|[0-9a-f-]{16,}")
+    coded = sample.str.contains("@") | sample.str.fullmatch(rf"(?i)[a-z]+[_-]?\d{{3,}}|[0-9a-f-]{{{SHORTEST_HASH},}}")
     return bool(len(sample) and (one_word & coded).all() and plain_numbers(sample) is None)
 
 

@@ -64,11 +64,10 @@ def painting(drawings: dict[Path, Drawing]) -> Iterator[None]:
         yield
         _draw(drawings)
         return
-    order = pickle.dumps({path.absolute(): drawing for path, drawing in drawings.items()})
     with _waiting.pop() as painter:
         assert painter.stdin is not None
-        with suppress(OSError), painter.stdin:
-            painter.stdin.write(order)
+        with suppress(OSError, pickle.PicklingError), painter.stdin:
+            painter.stdin.write(pickle.dumps({path.absolute(): drawing for path, drawing in drawings.items()}))
         yield
     if painter.returncode:
         _draw(drawings)

@@ -94,10 +94,10 @@ _program = Program(FOR_MINIBATCHES, _continued, static_argnums=[0])
 
 def _lanes(seeds: SeedData, strengths: Strengths, members: Progress) -> list[tuple[Strengths, Progress]]:
     """The last is filled with repeats, so that one program trains them all."""
-    devices = jnp.asarray(seeds.data.fit.x).sharding.device_set
+    platforms = [device.platform for device in jax.tree.leaves(members)[0].devices()]
     count = len(strengths.value)
     lanes = math.ceil(count / MOST_MEMBERS_IN_A_LANE)
-    if lanes == 1 or len(devices) > 1 or next(iter(devices)).platform != "cpu":
+    if lanes == 1 or platforms != ["cpu"]:
         return [(strengths, members)]
 
     def lane(places: np.ndarray) -> tuple[Strengths, Progress]:

@@ -1,15 +1,16 @@
 """The steps of the default ranking, each against a closed form or another solver."""
 
-import jax
 import numpy as np
 import pytest
-from scipy.optimize import minimize
+from scipy.optimize import approx_fprime, minimize
 from scipy.special import log_softmax, softmax
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from jtrust.confidence.channel import fit_channel
+from jtrust.confidence.channel_fit import ChannelProblem, Hypothesis, Sample
 from jtrust.confidence.correction import correct
 from jtrust.confidence.count import count_range
+from jtrust.confidence.descent import Scaling, descend
 from jtrust.confidence.evidence import FOLDS, Evidence, assign_folds
 from jtrust.confidence.regression.outliers import find_outliers
 from jtrust.confidence.space import Space
@@ -39,8 +40,7 @@ def test_a_kernel_view_never_sees_its_own_folds_labels():
     x = rng.normal(size=(126, 2)).astype(np.float32)
     rows = evidence(x, (x[:, 0] > 0) + (x[:, 1] > 0).astype(int), 3)
     space, targets, held_out = Space.of(rows), np.eye(3)[rows.labels], rows.folds == 0
-    with jax.default_matmul_precision("highest"):
-        view = kernel.kernel_views(space, targets, rows.folds, 0)[1]
+    view = kernel.kernel_views(space, targets, rows.folds, 0)[1]
 
     # The same ridge regression in the dual, on bumps that are centred as the view centres them.
     bumps = similarity(space.squared_distances(np.arange(126), np.arange(126)).astype(float), kernel.BANDWIDTHS[1])
@@ -60,6 +60,33 @@ def test_the_linear_view_of_values_is_weighted_ridge_regression():
     ours = linear.Linear(x, values, folds, weights).outputs[folds == 0, 0]
     theirs = Ridge(alpha=min(linear.PENALTIES)).fit(x[folds > 0], values[folds > 0, 0], weights[folds > 0])
     np.testing.assert_allclose(ours, theirs.predict(x[folds == 0]), atol=0.02)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_linear_view_of_classes_is_logistic_regression(classes):
+    rng = np.random.default_rng(0)
+    x, folds = rng.normal(size=(6000, 5)).astype(np.float32), np.arange(6000) % 5
+    labels = np.argmax(x[:, :classes] + rng.gumbel(size=(6000, classes)), axis=1)
+    ours = softmax(linear.Linear(x, np.eye(classes)[labels], folds).outputs[folds == 0], axis=1)
+    theirs = LogisticRegression(C=1 / (2 * linear.PENALTIES[1])).fit(x[folds > 0], labels[folds > 0])
+    np.testing.assert_allclose(ours, theirs.predict_proba(x[folds == 0]), atol=0.01)
+
+
+@pytest.mark.parametrize("deviations", [{}, {"by_label": 2.0}, {"by_pair": 1.5}])
+def test_the_channels_gradient_matches_finite_differences(deviations):
+    rng = np.random.default_rng(0)
+    possible = np.where(np.arange(40) < 30, 1, rng.random((3, 40)))
+    sample = Sample(rng.normal(size=(2, 3, 40)), rng.integers(3, size=40), np.arange(40) < 35, possible)
+    problem = ChannelProblem(Hypothesis((1 - np.eye(3)) * rng.random((3, 3)), **deviations), sample)
+    point = rng.normal(size=len(problem.zeros.flat()))
+    differences = approx_fprime(point, lambda flat: problem.objective(flat)[0])
+    np.testing.assert_allclose(problem.objective(point)[1], differences, atol=1e-4)
+
+
+@pytest.mark.parametrize("slope", [lambda point: -np.ones(2), lambda point: np.full(2, np.nan)])
+def test_a_descent_that_gets_nowhere_says_so(slope):
+    found = descend(lambda point: (point @ point, slope(point)), np.ones(2), lambda _: Scaling(np.copy, np.copy), 1e-3)
+    assert not found.converged
 
 
 def test_the_channel_recovers_who_is_mistaken_for_whom_and_ignores_a_useless_view():

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import jtrust
-from jtrust.api import result
 from tests.conftest import blobs, loans
 from tests.experiments.conftest import outcome, start
 
@@ -116,7 +115,7 @@ def test_an_interrupted_run_leaves_the_last_one_whole(command, tmp_path, monkeyp
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(result.Result, "plot", interrupt)
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", interrupt)
     assert command("debug-lambda", "postcondition.bound=0.02", "out=run")[0] == 130
     assert {path.name: path.read_bytes() for path in (tmp_path / "run").iterdir()} == before
 

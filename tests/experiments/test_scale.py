@@ -1,6 +1,7 @@
 """The same results on more devices, in more processes, under other launchers, in chunks and after a resume."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -40,12 +41,20 @@ def start(folder, *arguments, devices=1):
 
 def finish(*processes):
     try:
+        outputs = []
         for process in processes:
-            output = process.communicate(timeout=900)[0]
-            assert process.returncode == 0, output
+            outputs.append(process.communicate(timeout=900)[0])
+            assert process.returncode == 0, outputs[-1]
+        return outputs
     finally:
         for process in processes:
             process.kill()
+
+
+def free_address():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
 def assert_same(folder, name, other, devices):
@@ -65,15 +74,48 @@ def test_four_devices(folder, job):
 @pytest.mark.slow
 @pytest.mark.parametrize("job", [SWEEP, DEBUG], ids=["subsume", "debug-labels"])
 def test_two_processes_on_loopback(folder, job):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        cluster = [
-            f"cluster.coordinator=127.0.0.1:{probe.getsockname()[1]}",
-            "cluster.processes=2",
-            f"out=two-{job[0]}",
-        ]
+    cluster = [f"cluster.coordinator={free_address()}", "cluster.processes=2", f"out=two-{job[0]}"]
     finish(*(start(folder, *job, *cluster, f"cluster.process={process}") for process in range(2)))
     assert_same(folder, job[0], f"two-{job[0]}", devices=2)
+
+
+RESUMING = """
+import sys
+import jax
+import jtrust
+from jtrust.api.subsumption import grid
+
+address, process, last = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+jax.distributed.initialize(address, 2, process)
+train = grid.continue_sweep
+
+
+def reporting(*arguments):
+    if arguments[-2] == last:
+        sys.exit()
+    print("from epoch", arguments[-2])
+    return train(*arguments)
+
+
+grid.continue_sweep = reporting
+options = {"method": "eq3", "model": "paper", "alphas": [0, 1, 5], "seeds": [0, 1], "epochs": 2}
+jtrust.subsume(**options, checkpoints=f"disk{process}").frontier.to_csv(f"resumed{process}.csv", index=False)
+"""
+
+
+@pytest.mark.slow
+def test_two_processes_resume_from_the_first_ones_checkpoint(folder):
+    def epochs_until(last):
+        command = [sys.executable, "-c", RESUMING, free_address()]
+        options = {"cwd": folder, "env": os.environ | {"JAX_PLATFORMS": "cpu"}, "stdout": subprocess.PIPE, "text": True}
+        processes = [subprocess.Popen([*command, str(at), str(last)], **options) for at in range(2)]
+        return [re.findall(r"from epoch (\d)", output) for output in finish(*processes)]
+
+    assert epochs_until(1) == [["0"], ["0"]]
+    assert epochs_until(-1) == [["1"], ["1"]]
+    assert not (folder / "disk1").exists()
+    resumed, whole = (pd.read_csv(folder / name) for name in ("resumed1.csv", "subsume/frontier.csv"))
+    pd.testing.assert_frame_equal(resumed, whole, atol=RATE_TOLERANCE)
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@ import numpy as np
 
 from jtrust import train_sweep
 from jtrust.models.networks import MLP
+from jtrust.subsumption import sweep as sweeps
 from tests.conftest import blobs
 
 X, LABELS, _ = blobs(100)
@@ -30,3 +31,12 @@ def test_a_sweep_can_be_vmapped_over_seeds():
     assert logits.shape == (2, 3, 100, 3)
     np.testing.assert_allclose(logits[1], sweep([0.0, 1.0, 5.0], epochs=30, seed=1).logits(X), atol=1e-3)
     assert (np.mean(logits.argmax(-1) == LABELS, axis=-1) > 0.8).all()
+
+
+def test_lanes_train_the_same_members_in_the_callers_precision(float64, monkeypatch):
+    alphas = [0.0, 1.0, 2.0, 5.0, 20.0]
+    together = sweep(alphas, epochs=3).logits(X)
+    monkeypatch.setattr(sweeps, "MOST_MEMBERS_IN_A_LANE", 3)
+    in_lanes = sweep(alphas, epochs=3).logits(X)
+    assert in_lanes.dtype == np.float64
+    np.testing.assert_allclose(in_lanes, together, atol=1e-9)

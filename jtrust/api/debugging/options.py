@@ -130,8 +130,8 @@ class RankingOptions(ProgressOptions):
     budget: int = option(100, "the most rows that the path may flag and a repair may change", checks.at_least(1))
     repair: bool | None = option(
         None,
-        f"look for a verified repair; by default yes, except for a large network, or method=auto with over "
-        f"{MANY_CLASSES} classes",
+        f"look for a verified repair; by default yes, except for a large network, or method=auto with many "
+        f"rows of over {MANY_CLASSES} classes",
         checks.switch,
     )
     flips: Sequence[int] | None = option(

@@ -1,7 +1,7 @@
 """Kernel ridge regression on bumps around landmarks. Each fold's fit is the whole fit minus that fold's own moments."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +56,7 @@ class _Solved(NamedTuple):
 
 def _best_solutions(by_fold: list[_Moments], norm: np.ndarray) -> Sequence[np.ndarray]:
     """At the penalty on their `norm` that has the lowest error, sought downhill from the middle one."""
-    whole = _Moments(*map(sum, zip(*by_fold, strict=True)))
+    whole = _Moments(*(reduce(np.add, field) for field in zip(*by_fold, strict=True)))
     nothing = _Solved(0.0, [np.zeros_like(fold.cross) for fold in by_fold])
 
     def without(penalised: np.ndarray, fold: _Moments) -> tuple[float, np.ndarray]:

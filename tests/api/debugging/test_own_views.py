@@ -218,13 +218,16 @@ def test_errors_are_found_in_spite_of_giveaways_which_the_answer_names():
 
 
 @pytest.mark.slow
-def test_many_classes_get_suggestions_and_no_repair_unless_asked():
+def test_many_classes_get_suggestions_and_a_repair_only_if_the_rows_are_few(monkeypatch):
     truth = np.arange(1500) % 250
     x = 2 * RNG.normal(size=(250, 16))[truth] + RNG.normal(size=(1500, 16)) / 2
     recorded = np.where(np.arange(1500) % 13, truth, RNG.integers(250, size=1500))
     result = jtrust.debug_labels(x[:-5], recorded[:-5], x[-5:], truth[-5:])
     top = result.suspects.head(np.sum(recorded != truth) // 2)
     assert np.mean(top["suggested"] == truth[top["row"]]) > 0.9
+    assert result.summary["outcome"] in ("repaired", "already_holds")
+    monkeypatch.setattr("jtrust.api.debugging.repair.MOST_OUTPUTS", 1000)
+    result = jtrust.debug_labels(x[:-5], recorded[:-5], x[-5:], truth[-5:])
     assert result.summary["outcome"] == "not_tried"
     assert "repair=true" in result.answer[-1]
 
