@@ -1,5 +1,6 @@
 """The arithmetic of the built-in networks. It trains on JAX's arrays, and predicts on NumPy's without loading JAX."""
 
+import operator
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
@@ -26,7 +27,13 @@ NUMPY_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def dense_layers(params: Mapping[str, Matrix], x: Matrix, activate: Callable[[Matrix], Matrix], classes: int) -> Matrix:
+def dense_layers(
+    params: Mapping[str, Matrix],
+    x: Matrix,
+    activate: Callable[[Matrix], Matrix],
+    classes: int,
+    multiply: Callable[[Matrix, Matrix], Matrix] = operator.matmul,
+) -> Matrix:
     """The outputs of an `MLP`.
 
     Activations are (units, rows). Under `vmap` over the weights, the first layers of all members are then one wide
@@ -37,12 +44,13 @@ def dense_layers(params: Mapping[str, Matrix], x: Matrix, activate: Callable[[Ma
         x: the rows.
         activate: applied between the layers.
         classes: if there are two, they share one logit.
+        multiply: the matrix product of the later layers.
     """
     arrays = x.__array_namespace__()
     # The first bias is the weight of a constant input, so its gradient comes with the product.
     units = params["weights_0"] @ arrays.pad(x.T, ((1, 0), (0, 0)), constant_values=1)
     for at in range(1, len(params) // 2 + 1):
-        units = params[f"weights_{at}"] @ activate(units) + params[f"bias_{at}"]
+        units = multiply(params[f"weights_{at}"], activate(units)) + params[f"bias_{at}"]
     return arrays.pad(units.T, ((0, 0), (1, 0))) if classes == 2 else units.T
 
 

@@ -21,13 +21,30 @@ BYTE_VALUES = 256
 
 def _dropout_mask(key: jax.Array, like: jax.Array, rate: float) -> jax.Array:
     """From one random byte per unit rather than four, as drawing them is most of the cost. The rate is in 256ths."""
-    words = jax.random.bits(key, (math.ceil(like.size / BYTES_PER_WORD),), jnp.uint32)
-    random_bytes = jax.lax.bitcast_convert_type(words, jnp.uint8).ravel()
-    draws = random_bytes[: like.size].reshape(like.shape)
+    words = jax.random.bits(key, (2 * math.ceil(like.size / (2 * BYTES_PER_WORD)),), jnp.uint32)
+    halves = jax.lax.bitcast_convert_type(words, jnp.uint8).reshape(2, -1)
     dropped = min(round(BYTE_VALUES * rate), BYTE_VALUES - 1)
-    mask = jnp.where(draws >= dropped, BYTE_VALUES / (BYTE_VALUES - dropped), 0).astype(like.dtype)
-    # Keeps XLA from fusing the draw into every use of the mask.
-    return jax.lax.optimization_barrier(mask)
+
+    def masked(draws: jax.Array) -> jax.Array:
+        return jnp.where(draws >= dropped, BYTE_VALUES / (BYTE_VALUES - dropped), 0).astype(like.dtype)
+
+    # The loop keeps XLA from making the mask again in each of its uses, for every member of a sweep.
+    mask = jax.lax.platform_dependent(halves, cpu=partial(jax.lax.map, masked), default=masked)
+    return mask.ravel()[: like.size].reshape(like.shape)
+
+
+@jax.custom_vjp
+def _product_in_training(weights: jax.Array, units: jax.Array) -> jax.Array:
+    """`weights @ units`. JAX's own gradient has its factors in an order that a CPU runs three times slower."""
+    return weights @ units
+
+
+def _gradients(factors: tuple[jax.Array, jax.Array], in_product: jax.Array) -> tuple[jax.Array, jax.Array]:
+    weights, units = factors
+    return (units @ in_product.T).T.astype(weights.dtype), (weights.T @ in_product).astype(units.dtype)
+
+
+_product_in_training.defvjp(lambda weights, units: (weights @ units, (weights, units)), _gradients)
 
 
 class MLP(nn.Module):
@@ -53,7 +70,10 @@ class MLP(nn.Module):
                 return active
             return active * _dropout_mask(self.make_rng("dropout"), active, self.dropout)
 
-        return dense_layers(params, jnp.asarray(x), activate, self.classes)
+        def multiply(weights: jax.Array, units: jax.Array) -> jax.Array:
+            return _product_in_training(weights, units) if train and len(weights) > 1 else weights @ units
+
+        return dense_layers(params, jnp.asarray(x), activate, self.classes, multiply)
 
 
 def _patches(images: jax.Array) -> jax.Array:
