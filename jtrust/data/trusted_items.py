@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from jtrust.data.blocks import row_hashes
 from jtrust.data.cells import PLAIN_NUMBER, name_key, name_keys
@@ -16,6 +17,8 @@ from jtrust.errors import listed, require
 
 # Equal features mark the same row only in tables whose rows hardly ever coincide by chance.
 DISTINCT_SHARE = 0.98
+# Even there, a few items may. They count only if chance gives so many less often than this.
+UNLIKELY = 0.01
 # Two files share their ids if at least this share of the items has the features of the rows with those ids.
 AGREEING_SHARE = 0.8
 # In standard deviations: how far rounding for display may move a number.
@@ -29,12 +32,17 @@ SAME_CODINGS = (
 
 
 def rows_by_features(x: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """The one row of `x` that equals each row of `other`, or -1."""
-    own, wanted = row_hashes(x), row_hashes(other)
-    if np.mean(~pd.Series(own).duplicated(keep=False)) < DISTINCT_SHARE:
-        return np.full(len(other), -1)
+    """The one row of `x` that equals each row of `other`, or -1. All are -1 if chance would make as many equal."""
+    own, wanted, nowhere = row_hashes(x), row_hashes(other), np.full(len(other), -1)
+    equals = np.unique(own, return_counts=True)[1]
+    if np.sum(equals == 1) < DISTINCT_SHARE * len(x):
+        return nowhere
     found = unique_positions(own, wanted)
-    return np.where((x[found] == other).all(axis=1), found, -1)
+    found = np.where((x[found] == other).all(axis=1), found, -1)
+    # A stranger equals just one row about as often as a row equals just one other.
+    matches, by_chance = np.sum(found >= 0), 2 * np.sum(equals == 2) / len(x)
+    is_chance = 0 < matches < len(other) / 2 and bdtrc(matches - 1, len(other), by_chance) > UNLIKELY
+    return nowhere if is_chance else found
 
 
 def _have_features_of(rows: np.ndarray, trusted: Table, features: pd.DataFrame, kinds: dict[str, str]) -> np.ndarray:

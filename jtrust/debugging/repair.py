@@ -167,9 +167,8 @@ class RepairSearch:
         block = max(len(changes) // 2, 1)
         while True:
             rows = list(reversed(changes))
-            changes = self._without_spare(
-                changes, [rows[start : start + block] for start in range(0, len(rows), block)]
-            )
+            blocks = [rows[start : start + block] for start in range(0, len(rows), block)]
+            changes = self._without_spare(changes, blocks)
             if block == 1 and len(changes) == len(rows):
                 return changes
             block = max(block // BLOCK_SHRINKAGE, 1)

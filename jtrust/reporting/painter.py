@@ -64,12 +64,17 @@ def painting(drawings: dict[Path, Drawing]) -> Iterator[None]:
         yield
         _draw(drawings)
         return
-    with _waiting.pop() as painter:
-        assert painter.stdin is not None
+    painter = _waiting.pop()
+    assert painter.stdin is not None
+    try:
         with suppress(OSError, pickle.PicklingError), painter.stdin:
             painter.stdin.write(pickle.dumps({path.absolute(): drawing for path, drawing in drawings.items()}))
         yield
-    if painter.returncode:
+        failed = painter.wait()
+    finally:
+        # After an error it must not write into a folder that is being removed.
+        _dismiss(painter)
+    if failed:
         _draw(drawings)
 
 

@@ -92,7 +92,7 @@ def _continued(
 _program = Program(FOR_MINIBATCHES, _continued, static_argnums=[0])
 
 
-def _lanes(seeds: SeedData, strengths: Strengths, members: Progress) -> list[tuple[Strengths, Progress]]:
+def _lanes(strengths: Strengths, members: Progress) -> list[tuple[Strengths, Progress]]:
     """The last is filled with repeats, so that one program trains them all."""
     platforms = [device.platform for device in jax.tree.leaves(members)[0].devices()]
     count = len(strengths.value)
@@ -109,7 +109,7 @@ def _lanes(seeds: SeedData, strengths: Strengths, members: Progress) -> list[tup
 
 def sweep_text(recipe: Recipe, schedule: Schedule, seeds: SeedData, strengths: Strengths, members: Progress) -> str:
     """The program that `continue_sweep` runs for these arguments. It changes with any loss, module or optimiser."""
-    return _program.jitted.lower(recipe, schedule, seeds, *_lanes(seeds, strengths, members)[0], 0, 0).as_text()
+    return _program.jitted.lower(recipe, schedule, seeds, *_lanes(strengths, members)[0], 0, 0).as_text()
 
 
 def continue_sweep(
@@ -128,7 +128,7 @@ def continue_sweep(
     def train(lane: tuple[Strengths, Progress]) -> Progress:
         return jax.block_until_ready(_program(recipe, schedule, seeds, *lane, first, stop))
 
-    lanes = _lanes(seeds, strengths, members)
+    lanes = _lanes(strengths, members)
     if len(lanes) == 1:
         return train(lanes[0])
     trained, count = side_by_side(train, lanes), len(strengths.value)

@@ -87,9 +87,8 @@ def _own_panel(evidence: Evidence, space: Space, compact: np.ndarray, seed: int)
         if growing:
             grown = growing.result()
             logits.append(grown.scores)
-            refits.append(
-                partial(trees.trees_without, columns, labels, classes, rounds=grown.rounds, seed=seed, pace=pace)
-            )
+            refit = partial(trees.trees_without, columns, labels, classes, rounds=grown.rounds, seed=seed, pace=pace)
+            refits.append(refit)
     return Panel(np.array([*scores, *(with_doubt(one, DOUBT) for one in logits)], np.float32), smooth, refits)
 
 
