@@ -13,7 +13,7 @@ Theta = dict[str, jax.Array]
 # The preconditioner's Hessian comes from a sample of rows once it would cost more multiplications than this.
 HESSIAN_MULTIPLICATIONS = 4e8
 # Beyond this, a block for each output costs more than the steps that it saves.
-OWN_BLOCKS_MULTIPLICATIONS = 4e9
+OWN_BLOCKS_MULTIPLICATIONS = 1e9
 # A smaller sample would give a Hessian too noisy to save any steps.
 LEAST_ROWS_PER_COLUMN = 8
 SIGMOID_STEEPEST_SLOPE = 0.25
