@@ -36,7 +36,7 @@ def _answers(model: SubsumingModel, inputs: Inputs, options: PredictOptions) -> 
 
 @takes(PredictOptions)
 def predict(options: PredictOptions) -> Result:
-    """Predict with a saved model, in the precision that it was trained in."""
+    """Predict with a saved model."""
     model, inputs = options.model_and_inputs()
     (predictions, probabilities), device = _answers(model, inputs, options)
     table = pd.DataFrame({"prediction": model.classes.decode(predictions)})

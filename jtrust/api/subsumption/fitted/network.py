@@ -92,7 +92,7 @@ class FittedNetwork:
 
     @property
     def dtype(self) -> np.dtype:
-        """It predicts in the precision that it was certified in."""
+        """Of its weights, and of the rows that it was certified on."""
         if self.layers:
             return self.params["weights_0"].dtype
         import jax
@@ -106,10 +106,12 @@ class FittedNetwork:
             return logits_on_the_device(self, x)
         assert self.layers
         activate = NUMPY_ACTIVATIONS[self.layers.activation]
+        # In float32, the rounding of a row's products would depend on which rows come with it.
+        params = {name: values.astype(np.float64) for name, values in self.params.items()}
         blocks = (self.embedding.embed(self.embedding.constants, x[rows]) for rows in slices(len(x), BLOCK_ROWS))
         # The caller refuses rows whose logits are not finite.
         with np.errstate(over="ignore", invalid="ignore"):
-            return np.concatenate([dense_layers(self.params, block, activate, self.layers.classes) for block in blocks])
+            return np.concatenate([dense_layers(params, block, activate, self.layers.classes) for block in blocks])
 
     def in_units(self, outputs: np.ndarray) -> np.ndarray:
         """The network's own `outputs` as logits or values."""
