@@ -103,8 +103,8 @@ class Result:
 
     def _main_file(self, folder: Path) -> str:
         name = next(iter(self.tables))
-        # A table in the user's own format has another extension.
-        return next((path.name for path in folder.glob(f"{name}.*")), f"{name}.csv")
+        # A table in the user's own format has another extension. A figure may have the same name.
+        return next((path.name for path in folder.glob(f"{name}.*") if path.suffix != ".png"), f"{name}.csv")
 
     def save(self, out: str | os.PathLike) -> None:
         """Write the run folder that the command would: tables, plots, `report.html` and `summary.json`.
