@@ -6,6 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jtrust.xla import avoid_faulty_fusion
+
+# All the numerical code imports this module.
+avoid_faulty_fusion()
+
 # Any nesting of tuples, lists, dicts and records with arrays at its leaves. Python has no type for that.
 PyTree = Any
 # Records hold NumPy arrays on the host and JAX arrays under `jit`.

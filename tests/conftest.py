@@ -1,4 +1,3 @@
-import gc
 import os
 import sys
 from pathlib import Path
@@ -12,8 +11,6 @@ from jtrust.experiments.cli import main
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
-# Under half of the usual limit.
-MAPPINGS, MOST_MAPPINGS = Path("/proc/self/maps"), 30_000
 
 
 def pytest_configure(config):
@@ -30,15 +27,6 @@ def private_cache(tmp_path_factory):
     """Commands keep compiled programs on disk. Not in the user's own cache, here."""
     base = tmp_path_factory.getbasetemp()
     os.environ["XDG_CACHE_HOME"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
-
-
-@pytest.fixture(autouse=True)
-def room_for_programs():
-    """Each compiled program holds hundreds of memory mappings, and XLA crashes when Linux allows no more."""
-    yield
-    if MAPPINGS.exists() and MAPPINGS.read_bytes().count(b"\n") > MOST_MAPPINGS:
-        jax.clear_caches()
-        gc.collect()
 
 
 @pytest.fixture

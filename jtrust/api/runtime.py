@@ -1,8 +1,10 @@
 """Devices and precision for the length of one call, and spreading arrays over several devices."""
 
+import gc
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import jax
@@ -19,6 +21,9 @@ Tree = TypeVar("Tree")
 HOST_MEMORY_FOR_A_CHUNK = 2 * 2**30
 # The rest is for the data, XLA's own buffers, and other jobs on the same device.
 SHARE_OF_A_DEVICE_FOR_A_CHUNK = 0.25
+# Enough for about ten different jobs, so that a notebook's repeated calls compile nothing.
+MOST_PROGRAMS = 300
+MAPPINGS, MAPPINGS_LIMIT = Path("/proc/self/maps"), Path("/proc/sys/vm/max_map_count")
 
 
 class Runtime(NamedTuple):
@@ -94,6 +99,20 @@ def from_first_process(tree: Tree) -> Tree:
     return multihost_utils.broadcast_one_to_all(tree) if jax.process_count() > 1 else tree
 
 
+def _is_short_of_mappings() -> bool:
+    """Whether this process has used half of the memory mappings that Linux allows. XLA aborts when none is left."""
+    if not (MAPPINGS.exists() and MAPPINGS_LIMIT.exists()):
+        return False
+    return MAPPINGS.read_bytes().count(b"\n") > int(MAPPINGS_LIMIT.read_text()) / 2
+
+
+def _bound_compiled_programs(device: jax.Device) -> None:
+    """Empty JAX's caches if they have grown large. Each new table size adds programs, which JAX would keep."""
+    if len(device.client.live_executables()) > MOST_PROGRAMS or _is_short_of_mappings():
+        jax.clear_caches()
+        gc.collect()
+
+
 @contextmanager
 def running_on(device: str, precision: str, wants_float64: bool) -> Iterator[Runtime]:
     """Compute as the options `device` and `precision` say. JAX's own settings are back as they were on leaving.
@@ -112,6 +131,7 @@ def running_on(device: str, precision: str, wants_float64: bool) -> Iterator[Run
     on_tpu = devices[0].platform == "tpu"
     require(not (on_tpu and precision == "float64"), "TPUs have no float64. Use precision=auto.")
     double = precision == "float64" or (precision == "auto" and wants_float64 and not on_tpu)
+    _bound_compiled_programs(devices[0])
     with (
         jax.enable_x64(double),
         jax.default_device(jax.local_devices(backend=backend)[0]),

@@ -8,6 +8,8 @@ from functools import cache
 from importlib.abc import MetaPathFinder
 from types import ModuleType
 
+from jtrust.errors import JtrustError
+
 # A copy under a name of its own, so that a user's `import lightgbm` still gets the whole library.
 PRIVATE_NAME = "_jtrust_lightgbm"
 _LOADING = threading.Lock()
@@ -45,4 +47,11 @@ def _loaded() -> ModuleType:
 def load_lightgbm() -> ModuleType:
     """The module `lightgbm`, for its `Booster`, `Dataset` and `train`."""
     with _LOADING:
-        return _loaded()
+        try:
+            return _loaded()
+        except OSError as error:
+            raise JtrustError(
+                f"LightGBM cannot be loaded ({error}). It needs the system's OpenMP library. Install that with "
+                "`apt-get install libgomp1` on Debian or Ubuntu, `dnf install libgomp` on Fedora, or "
+                "`brew install libomp` on macOS."
+            ) from error

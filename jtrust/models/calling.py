@@ -1,6 +1,7 @@
 """The one way in which both jobs call a flax module: `module(x, train)`, where `train` may be left out."""
 
 import inspect
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -8,17 +9,33 @@ import flax.linen as nn
 import jax
 
 from jtrust.arrays import Array, PyTree
+from jtrust.errors import require
 from jtrust.models.learner import Variables
 
+# The names under which modules take the flag, and those under which they take its opposite.
+TRUE_IN_TRAINING = re.compile(r"(is_|in_)?train(ing)?(_mode)?|(use|enable|apply)_dropout")
+FALSE_IN_TRAINING = re.compile(r"(is_)?(deterministic|eval|evaluation|inference|test)(_mode)?|use_running_average")
 
-def _train_argument(module: nn.Module, train: bool) -> dict[str, PyTree]:
-    after_x = list(inspect.signature(module.__call__).parameters.values())[1:]
-    named = [one.name for one in after_x if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
-    if "deterministic" in named:
-        return {"deterministic": not train}
-    if "train" in named:
-        return {"train": train}
-    return {named[0]: train} if named else {}
+
+def mode_arguments(module: nn.Module, train: bool) -> dict[str, PyTree]:
+    """The keyword arguments that put `module` in training mode, or take it out. Its others keep their defaults.
+
+    Raises:
+        InputError: if it requires an argument whose meaning is not known.
+    """
+    arguments = {}
+    for name, parameter in list(inspect.signature(module.__call__).parameters.items())[1:]:
+        if TRUE_IN_TRAINING.fullmatch(name):
+            arguments[name] = train
+        elif FALSE_IN_TRAINING.fullmatch(name):
+            arguments[name] = not train
+        elif parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            require(
+                parameter.default is not parameter.empty,
+                f"{type(module).__name__} requires the argument {name!r}, but jtrust passes only the rows and a "
+                "training flag. If it is that flag, name it train or deterministic. Otherwise give it a default.",
+            )
+    return arguments
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +71,13 @@ class Callee:
 
     def init(self, key: jax.Array, x: Array) -> Variables:
         """Fresh variables for rows like `x`."""
-        state = dict(self.module.init(key, self._restored(x[:1]), **_train_argument(self.module, False)))
+        state = dict(self.module.init(key, self._restored(x[:1]), **mode_arguments(self.module, False)))
         return Variables(state.pop("params"), state)
 
     def predict(self, variables: Variables, x: Array) -> jax.Array:
         """The outputs for `x`, with `train=False`."""
         collections = {"params": variables.params, **variables.state}
-        outputs: PyTree = self.module.apply(collections, self._restored(x), **_train_argument(self.module, False))
+        outputs: PyTree = self.module.apply(collections, self._restored(x), **mode_arguments(self.module, False))
         return outputs
 
     def in_training(self, variables: Variables, x: Array, key: jax.Array) -> tuple[jax.Array, PyTree]:
@@ -71,5 +88,5 @@ class Callee:
             self._restored(x),
             rngs={"dropout": key},
             mutable=list(variables.state),
-            **_train_argument(self.module, True),
+            **mode_arguments(self.module, True),
         )

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from jtrust.arrays import PyTree
-from jtrust.models.calling import Callee
+from jtrust.models.calling import Callee, mode_arguments
 from jtrust.models.layers import dense_layers
 from jtrust.models.learner import Learner, Variables, cross_entropy, squared_error
 
@@ -113,7 +113,7 @@ class Rescaled(nn.Module):
     deviation: float
 
     def __call__(self, x: jax.Array, train: bool = False) -> jax.Array:
-        return self.mean + self.deviation * self.inner(x, train)
+        return self.mean + self.deviation * self.inner(x, **mode_arguments(self.inner, train))
 
 
 def _initial_params(callee: Callee, seed: int, features: jax.Array, targets: jax.Array) -> PyTree:

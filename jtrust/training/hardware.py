@@ -8,6 +8,7 @@ from typing import ParamSpec, TypeVar
 import jax
 
 from jtrust.arrays import PyTree
+from jtrust.xla import YNN_FUSION
 
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
@@ -15,7 +16,7 @@ Value = TypeVar("Value")
 Options = dict[str, str | bool]
 
 # XLA's default library for CPUs is up to twice as slow on the small products of a minibatch, and slower to compile.
-FOR_MINIBATCHES: Options = {"xla_cpu_experimental_ynn_fusion_type": ""}
+FOR_MINIBATCHES: Options = {YNN_FUSION: ""}
 
 
 def on_accelerator() -> bool:

@@ -13,7 +13,7 @@ from jtrust.api.subsumption.decider import Decider
 from jtrust.api.subsumption.fingerprint import HoldsOwnCode
 from jtrust.api.subsumption.fitted import FittedModel
 from jtrust.api.subsumption.fitted.estimator import is_estimator
-from jtrust.api.subsumption.fitted.network import FittedNetwork
+from jtrust.api.subsumption.forks import safe_after_fork
 from jtrust.api.subsumption.inputs import Inputs
 from jtrust.api.subsumption.roles import Roles
 from jtrust.api.subsumption.trusted import TrustedChoice, TrustedModel, TrustedSaved, is_predictor
@@ -90,15 +90,15 @@ class SubsumingModel:
 
     @property
     def needs_jax(self) -> bool:
-        """Whether predicting may use JAX, as a kernel machine does and as the user's own code may."""
+        """Whether predicting may use JAX, as the user's own code may."""
         earlier = self.trusted.model if isinstance(self.trusted, TrustedSaved) else None
         is_own = any(isinstance(part, HoldsOwnCode) and part.code is not None for part in (self.trusted, self.complex))
-        on_device = isinstance(self.complex, FittedNetwork) and self.complex.needs_jax
-        return is_own or on_device or (isinstance(earlier, SubsumingModel) and earlier.needs_jax)
+        return is_own or (isinstance(earlier, SubsumingModel) and earlier.needs_jax)
 
     def answers(self, inputs: Inputs) -> Answers:
         """For rows that `read` has read."""
-        opinions = self.decider.ask(self.complex, self.trusted if self.needs_trusted else None, inputs)
+        with safe_after_fork():
+            opinions = self.decider.ask(self.complex, self.trusted if self.needs_trusted else None, inputs)
         broken = ~np.isfinite(opinions.outputs[0]).all(axis=1)
         require(
             not broken.any(), f"Data row {broken.argmax()} of {inputs.table.source} is too far out of range to score."

@@ -10,9 +10,7 @@ from jtrust.models.layers import unchanged, with_bins
 from jtrust.parts import saved_part
 
 if TYPE_CHECKING:
-    import jax
-
-    from jtrust.arrays import PyTree
+    from jtrust.arrays import Array, PyTree
 
 
 class Embedding(Protocol):
@@ -48,7 +46,13 @@ class Landmarks:
     constants: dict[str, np.ndarray]
 
     @staticmethod
-    def embed(constants: "PyTree", x: "jax.Array") -> "jax.Array":
+    def embed(constants: "PyTree", x: "Array") -> "Array":
+        from scipy.spatial.distance import cdist
+
+        rows = x[:, : constants["landmarks"].shape[1]]
+        if isinstance(rows, np.ndarray):
+            squares = cdist(rows, constants["landmarks"], "sqeuclidean")
+            return np.exp(-squares / (2 * constants["sigma"] ** 2)) @ constants["whitening"]
         from jtrust.models.kernel import KernelBasis, kernel_features
 
-        return kernel_features(KernelBasis(**constants), x[:, : constants["landmarks"].shape[1]])
+        return kernel_features(KernelBasis(**constants), rows)

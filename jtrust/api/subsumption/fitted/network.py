@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from jtrust.api.subsumption.fingerprint import Fingerprint, made_up_matrix
-from jtrust.api.subsumption.fitted.embeddings import Bins, Embedding, NoEmbedding
+from jtrust.api.subsumption.fitted.embeddings import Embedding
 from jtrust.api.subsumption.inputs import Inputs
 from jtrust.data.blocks import slices
 from jtrust.data.encoding import Encoding
@@ -86,11 +86,6 @@ class FittedNetwork:
         return inputs.table.frame.loc[inputs.features.index, columns].to_numpy(dtype)
 
     @property
-    def needs_jax(self) -> bool:
-        """Where it does not, NumPy is quicker: there is nothing to import or compile."""
-        return not (self.layers and isinstance(self.embedding, NoEmbedding | Bins))
-
-    @property
     def dtype(self) -> np.dtype:
         """Of its weights, and of the rows that it was certified on."""
         if self.layers:
@@ -100,11 +95,11 @@ class FittedNetwork:
         return jax.tree.leaves(self.params)[0].dtype
 
     def _logits(self, x: np.ndarray) -> np.ndarray:
-        if self.needs_jax:
+        # NumPy is quicker for our own layers, with nothing to import or compile, and it works after a fork.
+        if self.layers is None:
             from jtrust.api.subsumption.models.network_outputs import logits_on_the_device
 
             return logits_on_the_device(self, x)
-        assert self.layers
         activate = NUMPY_ACTIVATIONS[self.layers.activation]
         # In float32, the rounding of a row's products would depend on which rows come with it.
         params = {name: values.astype(np.float64) for name, values in self.params.items()}

@@ -1,13 +1,14 @@
 """The outputs of trained networks, computed by JAX."""
 
 import math
+import os
 
 import jax
 import numpy as np
 
 from jtrust.api.subsumption.fitted.network import FittedNetwork
 from jtrust.arrays import Array, PyTree
-from jtrust.errors import InputError
+from jtrust.errors import InputError, JtrustError
 from jtrust.models.calling import Callee
 from jtrust.models.learner import Variables
 from jtrust.models.networks import MLP
@@ -17,6 +18,7 @@ from jtrust.training.minibatch import Recipe, outputs
 # The widest layer of all members may hold this many numbers for one block of rows.
 ACTIVATIONS_PER_BLOCK = 2**24
 FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS = 16, 4096
+_PROCESSES_THAT_RAN_JAX: set[int] = set()
 
 
 def recipe_of(network: FittedNetwork) -> Recipe:
@@ -51,6 +53,12 @@ def batched_logits(recipe: Recipe, members: Variables, constants: PyTree, x: np.
 
 def logits_on_the_device(network: FittedNetwork, x: np.ndarray) -> np.ndarray:
     """For the rows `x`, in the full precision of `network`."""
+    if _PROCESSES_THAT_RAN_JAX - {os.getpid()}:
+        raise JtrustError(
+            "This model has a flax module, and JAX hangs in a process that was forked after JAX had run. Load the "
+            "model in the worker, or start workers with multiprocessing.get_context('spawn')."
+        )
+    _PROCESSES_THAT_RAN_JAX.add(os.getpid())
     one_member = jax.tree.map(lambda leaf: leaf[None], Variables(network.params, network.state))
     with jax.enable_x64(network.dtype == np.float64), jax.default_matmul_precision("highest"):
         return batched_logits(recipe_of(network), one_member, network.embedding.constants, x)[0]
