@@ -20,6 +20,10 @@ class InputError(JtrustError, ValueError):
     status = "bad_input"
 
 
+class NoRowsError(InputError):
+    """A table has no data rows."""
+
+
 class NotConvergedError(JtrustError, RuntimeError):
     """A fit or a linear solve failed, so its result cannot be used."""
 

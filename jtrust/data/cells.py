@@ -21,10 +21,15 @@ PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)([.,]\d+)?")
 POINT_NUMBER = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 COMMA_NUMBER = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?"
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+NUMBER_WITH_UNIT = r"^(?P<number>[^a-zA-Z]*\d)\s?(?P<unit>(?:[^\W\d_]|°)[^\s,;]{0,11})$"
+IMAGE_PATH = r"(?i).+\.(?:png|jpe?g|bmp|gif|tiff?|webp|avif|p[bgp]m)"
 ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|index|row|unnamed: \d+)|.*[a-z](Id|ID)")
-# Spreadsheets run cells that start like this. A signed number, or a lone sign, is harmless.
+# A spreadsheet takes a cell that starts like this for a formula.
 FORMULA = r"\s*[=@+-][\s\S]+"
-SIGNED_NUMBER = r"\s*[+-][\d.,]+(?:[eE][+-]?\d+)?%?\s*"
+# After a sign, it takes a bracket to call a function, and | or ! to reach another program or sheet. So +ve is harmless.
+ACTIVE_FORMULA = r"\s*(?:=[\s\S]+|[@+-][\s\S]*[(|!][\s\S]*)"
+# A workbook holds these as spaces, or as other line ends.
+CONTROL_CHARACTERS = "[\x00-\x20\ufffe\uffff]+"
 
 
 def name_key(value: object) -> str:
@@ -136,16 +141,33 @@ def parse_numbers(text: pd.Series, decimal: str) -> pd.Series:
     return digits.astype(np.float64) / np.where(text.str.endswith("%"), 100, 1)
 
 
+def shared_unit(text: pd.Series) -> str | None:
+    """The unit that follows every number in `text`, as in `998 CC`, if there is one."""
+    parts = text.str.extract(NUMBER_WITH_UNIT)
+    units = parts.loc[is_number(parts["number"]), "unit"].unique()
+    return units[0] if len(units) == 1 and not is_number(text).any() else None
+
+
+def without_unit(text: pd.Series, unit: str | None) -> pd.Series:
+    """`text` without the `unit` at the end of its cells."""
+    return text.str.removesuffix(unit).str.strip() if unit else text
+
+
 def with_formula_guard(column: pd.Series) -> pd.Series:
-    """A leading apostrophe keeps text from being run as a formula."""
+    """A leading apostrophe keeps a spreadsheet from running text that could call a function."""
     if pd.api.types.is_numeric_dtype(column):
         return column
     text = column.astype(str)
-    is_formula = text.str.fullmatch(FORMULA)
-    return text.mask(is_formula & ~text.str.fullmatch(SIGNED_NUMBER), "'" + text) if is_formula.any() else text
+    is_formula = text.str.fullmatch(ACTIVE_FORMULA)
+    return text.mask(is_formula, "'" + text) if is_formula.any() else text
 
 
 def without_formula_guard(column: pd.Series) -> pd.Series:
-    """`column` as text, without the apostrophes that `with_formula_guard` added."""
+    """`column` as text, without the apostrophes that guard formulas in any release's files."""
     text = column.astype(str)
     return text.mask(text.str.fullmatch("'" + FORMULA), text.str[1:])
+
+
+def as_read_back(column: pd.Series) -> pd.Series:
+    """`column` as text that is the same before and after it has been through one of jtrust's files."""
+    return as_text(without_formula_guard(column).str.replace(CONTROL_CHARACTERS, " ", regex=True))

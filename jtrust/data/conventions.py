@@ -16,6 +16,11 @@ DATE_ORDERS = ("dmy", "mdy")
 FIRST_CELLS = 200
 
 
+def unit_key(name: str) -> str:
+    """Where the unit of column `name` stands among a table's conventions."""
+    return f"{cells.name_key(name)} (unit)"
+
+
 def assumption(assumed: Mapping[str, str], name: str, choices: tuple[str, ...]) -> str | None:
     """What `assumed` holds for column `name`, in any spelling, if that is one of `choices`."""
     key = cells.name_key(name)

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from jtrust.data.cells import PLAIN_NUMBER, as_text, decimal_marks
+from jtrust.data.labels import class_names, label_column
+from jtrust.data.nested import is_list
 from jtrust.data.table import Table
 
 
@@ -31,7 +33,10 @@ def as_cells(table: Table, name: str, labels: pd.Series) -> dict[int, object]:
     holds_numbers = stored in ("integer", "floating", "mixed-integer-float", "decimal")
     holds_text = stored == "string"
 
+    numbers = {label: number for number, label in enumerate(class_names(label_column(table, name)))}
+
     def as_cell(label: object) -> object:
+        label = numbers.get(label, label)  # type: ignore[call-overload]
         if isinstance(label, np.generic):
             label = label.item()
         if holds_numbers and isinstance(label, str) and PLAIN_NUMBER.fullmatch(label):
@@ -57,7 +62,8 @@ def with_cells(frame: pd.DataFrame, name: str, cells: dict[int, object]) -> pd.D
     for position in np.flatnonzero([str(own).strip() == name for own in frame.columns]):
         column = frame.iloc[:, position]
         values = column.to_numpy(object, copy=True)
-        values[list(cells)] = list(cells.values())
+        for row, cell in cells.items():
+            values[row] = [cell] if is_list(values[row]) else cell
         changed = pd.Series(values, index=frame.index, dtype=object)
         dtype = column.dtype
         if isinstance(dtype, pd.CategoricalDtype):

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Hashable
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from jtrust.data import cells
+from jtrust.data import cells, nested
 from jtrust.data.files.matrix import matrix_frame
 from jtrust.data.files.origin import Contents
-from jtrust.data.files.typed import from_arrow
+from jtrust.data.files.typed import class_names_in, from_arrow, with_shared_type
 from jtrust.errors import InputError, require
 
 UNNAMED = re.compile(r"Unnamed: \d+")
@@ -25,7 +25,7 @@ def given_frame(data: object) -> Contents | None:
     if hasattr(data, "to_arrow") and isinstance(arrow := data.to_arrow(), pa.Table):
         data = arrow
     if isinstance(data, pa.Table):
-        return Contents(from_arrow(data))
+        return Contents(from_arrow(data), class_names=class_names_in(data.schema))
     if hasattr(data, "to_pandas") and isinstance(frame := data.to_pandas(), pd.DataFrame):
         return Contents(frame)
     return None
@@ -35,7 +35,8 @@ def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
     """`frame` without the rows in which every cell is blank."""
     empty = frame
     for position in range(frame.shape[1]):
-        empty = empty[cells.is_blank(empty.iloc[:, position])]
+        column = empty.iloc[:, position]
+        empty = empty[column.isna() if nested.is_nested(column) else cells.is_blank(column)]
         if not len(empty):
             return frame
     return frame.drop(index=empty.index)
@@ -97,8 +98,12 @@ def distinct_names(frame: pd.DataFrame, fields: list[int], source: str, notes: l
             kept[name] = position
             continue
         same = frame.iloc[:, first].equals(frame.iloc[:, position])
-        require(same, f"{source} has two different columns named {name!r}. Rename one.")
-        notes.append(f"{source}: the identical columns named {name!r} were merged.")
+        if same:
+            notes.append(f"{source}: the identical columns named {name!r} were merged.")
+        else:
+            # Such as `ID` and `id`, which are then told apart by their exact spelling.
+            require(name not in kept, f"{source} has two different columns named {name!r}. Rename one.")
+            kept[name] = position
     return kept
 
 
@@ -115,20 +120,31 @@ def index_columns(row_keys: pd.Index, frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(levels)
 
 
-def _is_vector(cell: object) -> bool:
-    if isinstance(cell, np.ndarray):
-        return cell.size > 0 and cell.dtype.kind in "biuf"
-    return isinstance(cell, list) and len(cell) > 0 and isinstance(cell[0], int | float | np.number)
+class Flat(NamedTuple):
+    """A `frame` whose cells are all plain values.
+
+    Attributes:
+        frame: the cells.
+        vectors: for each column of equally long lists of numbers, the columns that have taken its place.
+        nested: the other columns of lists, objects or bytes, as they were given. `frame` describes them in words.
+    """
+
+    frame: pd.DataFrame
+    vectors: dict[str, list[str]]
+    nested: dict[str, pd.Series]
 
 
-def with_vectors_spread(frame: pd.DataFrame, source: str) -> pd.DataFrame:
-    """`frame` with each embedding, a column of equally long lists of numbers, as one column per dimension."""
-    for name in frame.select_dtypes("object", exclude="str"):
-        if not _is_vector(frame[name].iloc[0]):
-            continue
-        try:
-            vectors = np.stack(frame[name])
-        except ValueError as error:
-            raise InputError(f"The lists in {name!r} of {source} differ in length.") from error
-        frame = pd.concat([frame.drop(columns=name), matrix_frame(vectors, f"{name}_")], axis="columns")
-    return frame
+def flattened(frame: pd.DataFrame) -> Flat:
+    """`frame` with an embedding as one column per dimension, and a list of one as its item."""
+    flat = Flat(frame.copy(deep=False), {}, {})
+    for name in [name for name, dtype in frame.dtypes.items() if dtype.kind in "OSV" and nested.is_nested(frame[name])]:
+        given = frame[name]
+        if not nested.is_nested(plain := nested.unwrapped(given)):
+            flat.frame[name] = with_shared_type(plain)
+        elif (vectors := nested.as_vectors(given)) is not None:
+            spread = matrix_frame(vectors, f"{name}_")
+            flat.vectors[name] = list(spread)
+            flat = flat._replace(frame=pd.concat([flat.frame.drop(columns=name), spread], axis="columns"))
+        else:
+            flat.frame[name], flat.nested[name] = pd.Series(map(nested.described, given), dtype=str), given
+    return flat

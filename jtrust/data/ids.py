@@ -33,7 +33,7 @@ class Ids:
 
     @classmethod
     def of(cls, column: pd.Series) -> "Ids":
-        return cls(cells.as_text(cells.without_formula_guard(column)))
+        return cls(cells.as_read_back(column))
 
     @cached_property
     def keys(self) -> np.ndarray:

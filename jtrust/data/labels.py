@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,6 +23,8 @@ Label: TypeAlias = Hashable | ArrayLike
 NOT_FINITE = frozenset({"nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"})
 # Enough rows to tell nearly every other column from the label without reading it whole.
 PROBE_ROWS = 50
+# In a column that Hugging Face has given class names.
+NO_LABEL = -1
 # With fewer rows to a class, a feature can match the classes one to one by chance.
 ROWS_PER_CLASS_FOR_A_RECODING = 10
 # More classes than this, with under two rows each, are measurements or ids.
@@ -65,6 +67,13 @@ def names_a_column(table: Table, label: Label) -> bool:
     return not _is_file(table, label) and (isinstance(label, str) or not np.iterable(label))
 
 
+def comes_from_text(table: Table, label: Label) -> bool:
+    """Whether the cells that `label` names for `table` are those of a text file, and so have no type."""
+    if names_a_column(table, label):
+        return table.is_text_file
+    return _is_file(table, label) and read_one_column(str(label), "label", table).is_text_file
+
+
 def _named_column(table: Table, label: Label, option: str) -> pd.Series:
     looks_like_a_file = Path(str(label)).suffix[1:].isalpha()
     if not table.has(label) and (looks_like_a_file or table.from_array):
@@ -85,7 +94,10 @@ def label_column(table: Table, label: Label, option: str = "label") -> Table:
         option: what to call the values in messages.
     """
     if names_a_column(table, label):
-        return Table(_named_column(table, label, option).to_frame(), table.source, table.reading, table.separator)
+        column = _named_column(table, label, option)
+        if column.name in table.nested:
+            raise table.column_error(column.name, f"it holds lists, objects or bytes, but {option} takes one value")
+        return Table(column.to_frame(), table.source, table.reading, table.separator, class_names=table.class_names)
     if _is_file(table, label):
         given = read_one_column(str(label), option, table)
         return Table(given.frame.set_axis([option], axis="columns"), given.source, given.reading, given.separator)
@@ -161,8 +173,24 @@ def invalid_labels(column: pd.Series) -> np.ndarray:
     return keys.isin(invalid) | column.isin([np.inf, -np.inf]).to_numpy()
 
 
-def _filled(labels: Table) -> pd.Series:
+def class_names(labels: Table) -> list[str]:
+    """The names that the numbers in the one column of `labels` stand for, if its file gives any that are no numbers."""
+    names = labels.class_names.get(labels.frame.columns[0], [])
+    return [] if any(PLAIN_NUMBER.fullmatch(name) for name in names) else names
+
+
+def named_labels(labels: Table) -> pd.Series:
+    """The one column of `labels`, with `class_names` in place of their numbers."""
+    column, names = labels.frame.iloc[:, 0], class_names(labels)
+    return column.map(dict(enumerate(names))) if names else column
+
+
+def _filled(labels: Table, named: bool = True) -> pd.Series:
     column = labels.frame.iloc[:, 0]
+    if column.name in labels.class_names and len(rows := np.flatnonzero(column.isin([NO_LABEL]))):
+        problem = f"{len(rows)} cell(s) hold {NO_LABEL}, which in this file means no label, first in data row {rows[0]}"
+        raise labels.column_error(column.name, f"{problem}. Label them or remove the rows")
+    column = named_labels(labels) if named else column
     rows = np.flatnonzero(invalid_labels(column))
     if len(rows):
         first = column.iloc[rows[0]]
@@ -185,9 +213,13 @@ def label_values(labels: Table) -> np.ndarray:
 @saved_part
 @dataclass(frozen=True)
 class Classes:
-    """Sorted, each under its most frequent spelling."""
+    """Sorted, each under its most frequent spelling.
+
+    If the training file numbers its classes and names them, `numbered` lists those names, and sets their order.
+    """
 
     names: list
+    numbered: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, labels: list[Table], notes: list[str]) -> "Classes":
@@ -214,7 +246,10 @@ class Classes:
                 notes.append(f"The labels {listed(distinct)} were merged.")
         numeric = all(PLAIN_NUMBER.fullmatch(key) for key in spellings)
         names = [spellings[key][0] for key in sorted(spellings, key=float if numeric else str)]
-        return cls([name.strip() if isinstance(name, str) else name for name in names])
+        numbered = class_names(labels[0])
+        places = {name_key(name): number for number, name in enumerate(numbered)}
+        names.sort(key=lambda name: places.get(name_key(name), len(places)))
+        return cls([name.strip() if isinstance(name, str) else name for name in names], numbered)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -222,11 +257,14 @@ class Classes:
     def find(self, values: ArrayLike) -> np.ndarray:
         """The codes of `values`, with -1 for what is no class."""
         keys = name_keys(pd.Series(values))
-        return pd.Index([name_key(name) for name in self.names]).get_indexer(keys.categories)[keys.codes]
+        by_number = {str(number): name_key(name) for number, name in enumerate(self.numbered)}
+        wanted = [by_number.get(key, key) for key in keys.categories]
+        return pd.Index([name_key(name) for name in self.names]).get_indexer(wanted)[keys.codes]
 
     def codes(self, labels: Table) -> np.ndarray:
         """The codes of the one column of `labels`, all of whose cells must be classes."""
-        column = _filled(labels)
+        # Classes that are numbers, as those of earlier releases are, go by a file's numbers and not by its names.
+        column = _filled(labels, named=not all(PLAIN_NUMBER.fullmatch(name_key(name)) for name in self.names))
         codes = self.find(column)
         if (codes < 0).any():
             unknown = listed(column[codes < 0].unique().tolist(), 4)

@@ -5,7 +5,7 @@ from jtrust.data.embedding.model import EXAMPLES, find_model
 from jtrust.data.embedding.vectors import embed
 from jtrust.data.encoders.embedded import EmbeddedImage, EmbeddedText
 from jtrust.data.encoders.kinds import embedded_kind
-from jtrust.data.schema import CATEGORY, IMAGE_PATHS, NEEDED_IMAGE_PATHS, TEXT
+from jtrust.data.schema import ABOUT_BINARY, BINARY, CATEGORY, IMAGE_PATHS, NEEDED_IMAGE_PATHS, TEXT
 from jtrust.data.table import Table
 from jtrust.errors import listed, require
 
@@ -32,6 +32,8 @@ def with_pretrained(
         return kinds
     texts = [name for name, kind in kinds.items() if kind == TEXT]
     images = _image_columns(table, kinds)
+    if not (texts or images) and (binary := [name for name, kind in kinds.items() if kind == BINARY]):
+        raise table.column_error(binary[0], f"it holds bytes, which no encoder reads. {ABOUT_BINARY}")
     require(
         texts or images,
         f"encoder={encoder} has nothing to embed: no feature of {table.source} is text or paths of images. "

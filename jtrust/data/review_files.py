@@ -12,7 +12,7 @@ from jtrust.data.files import Reading
 from jtrust.data.files.workbook import sheet_names
 from jtrust.data.side_tables import read_beside
 from jtrust.data.table import Table, TableSource
-from jtrust.errors import require
+from jtrust.errors import NoRowsError, require
 
 Reviews: TypeAlias = TableSource | Sequence[TableSource]
 # The tabs of review.xlsx.
@@ -34,14 +34,14 @@ def each_review(reviewed: Reviews | None) -> list[TableSource]:
     return list(reviewed) if isinstance(reviewed, list | tuple) else [reviewed]  # type: ignore[list-item]
 
 
-def _tabs(source: TableSource, reading: Reading) -> list[Table]:
+def _tabs(source: TableSource, reading: Reading) -> list[Reading]:
+    """The options that read each tab of `source`."""
     names = sheet_names(Path(source).expanduser()) if isinstance(source, str | os.PathLike) else []
     ours = [name for name in (THIS_ROUND, EARLIER_ROUNDS) if name in names]
     if EARLIER_ROUNDS in ours and THIS_ROUND not in ours:
         # The first tab has been renamed.
         ours = list(dict.fromkeys([names[0], *ours]))
-    readings = [replace(reading, sheet=name) for name in ours] or [reading]
-    return [read_beside(source, "reviewed", one) for one in readings]
+    return [replace(reading, sheet=name) for name in ours] or [reading]
 
 
 def read_reviews(reviewed: Reviews, reading: Reading | None) -> list[Table]:
@@ -52,4 +52,14 @@ def read_reviews(reviewed: Reviews, reading: Reading | None) -> list[Table]:
         reading: the options for the training table, which also suit a review that the user has saved again.
     """
     require(each_review(reviewed), "reviewed is an empty list. Give one review or more.")
-    return [tab for source in each_review(reviewed) for tab in _tabs(source, reading or Reading())]
+    tables, empty = [], []
+    for source in each_review(reviewed):
+        for tab in _tabs(source, reading or Reading()):
+            try:
+                tables.append(read_beside(source, "reviewed", tab))
+            except NoRowsError as error:
+                # The last sheet of a finished review has nothing left to ask.
+                empty.append(error)
+    if not tables:
+        raise empty[0]
+    return tables

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from jtrust.data import cells, dates, durations, frames
+from jtrust.data import cells, dates, durations, frames, nested
 from jtrust.data.blocks import evenly_spaced
 from jtrust.data.cells import looks_like_id
+from jtrust.data.conventions import unit_key
 from jtrust.data.embedding.images import are_image_paths
 from jtrust.data.encoders import ENCODERS, CategoryColumn, DateColumn, NumberColumn, TextColumn, own_kind
 from jtrust.data.encoders.category import MOST_CATEGORIES
@@ -21,6 +22,8 @@ from jtrust.errors import require
 
 NUMBER, DATE, CATEGORY, TEXT = NumberColumn.kind, DateColumn.kind, CategoryColumn.kind, TextColumn.kind
 IDENTIFIER, EMPTY = "id (left out)", "empty (left out)"
+NESTED, BINARY = "lists or objects (left out)", "bytes, such as images (left out)"
+ABOUT_BINARY = "To learn from images, save them as files, list their paths in a column, and set encoder=NAME"
 IMAGE_PATHS = "image paths (left out without encoder)"
 # Where there is no other feature, they cannot be left out.
 NEEDED_IMAGE_PATHS = "image paths"
@@ -75,7 +78,15 @@ def _measured_kind(table: Table, name: str, text: pd.Series, sample: pd.Series) 
         if share == 1 or matches.sum() > MOST_NUMBERED_LEVELS or fills_most:
             return kind
         table.notes.append(f"Column {name!r} mixes {kind}s and words, and was read as categories.")
-    return None
+    # A few levels such as 100m and 200m lose nothing as categories.
+    may_be_measured = len(distinct) > MOST_NUMBERED_LEVELS and not (looks_like_id(name) or CODE_NAME.fullmatch(name))
+    if not (may_be_measured and (unit := cells.shared_unit(distinct))):
+        return None
+    bare_text, bare_sample = (cells.present(cells.without_unit(one, unit), ()) for one in (text, sample))
+    if _measured_kind(table, name, bare_text, bare_sample) != NUMBER:
+        return None
+    table.conventions[unit_key(name)] = unit
+    return NUMBER
 
 
 def _kind_of_text(table: Table, name: str, may_be_id: bool) -> str:
@@ -103,7 +114,17 @@ def _kind_of_text(table: Table, name: str, may_be_id: bool) -> str:
     return CATEGORY
 
 
+def _kind_of_nested(table: Table, name: str) -> str:
+    given = table.nested[name].dropna()
+    if nested.is_vector(given.iloc[0]):
+        problem = "its lists of numbers differ in length, or some rows have none, so it is no embedding"
+        raise table.column_error(name, f"{problem}. Mend them, or list the column in ignore=[...]")
+    return BINARY if any(map(nested.holds_bytes, given)) else NESTED
+
+
 def _kind(table: Table, name: str, may_be_id: bool) -> str:
+    if name in table.nested:
+        return _kind_of_nested(table, name)
     column = table.column(name)
     # An index can tell the label, as it does in a table that was sorted by it.
     if table.is_index(name):
@@ -153,7 +174,12 @@ def infer_kinds(table: Table, not_features: Iterable[object]) -> dict[str, str]:
     settled = _plainly_numbers(table, names) | _chosen_kinds(table)
     may_be_id = len(set(names) - set(table.index_columns)) > 1 and not table.from_array
     kinds = {name: settled.get(name) or _kind(table, name, may_be_id) for name in names}
-    usable = set(kinds.values()) - {IDENTIFIER, EMPTY}
+    usable = set(kinds.values()) - {IDENTIFIER, EMPTY, NESTED, BINARY}
+    if not usable and (unread := [name for name, kind in kinds.items() if kind in (NESTED, BINARY)]):
+        advice = ABOUT_BINARY if kinds[unread[0]] == BINARY else "Make columns of its parts, or list it in read.text"
+        raise table.column_error(
+            unread[0], f"it holds lists, objects or bytes, and there is no other feature. {advice}"
+        )
     require(
         usable,
         f"{table.source} has no feature columns. If one was taken for an id, list it in read.categorical or read.text.",

@@ -1,6 +1,7 @@
 """A user's table, whatever it came from, with columns that can be asked for as numbers, dates or names."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +12,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from jtrust.data import cells, dates, durations, frames
-from jtrust.data.conventions import DATE_ORDERS, FIRST_CELLS, DecimalMarks, assumption
+from jtrust.data.conventions import DATE_ORDERS, FIRST_CELLS, DecimalMarks, assumption, unit_key
 from jtrust.data.files import Contents, Format, Origin, Reading, read_file
 from jtrust.data.files.matrix import dense, matrix_frame
 from jtrust.data.layout import ArrayLayout
-from jtrust.errors import InputError, listed, require, suggestion
+from jtrust.errors import InputError, NoRowsError, listed, require, suggestion
 from jtrust.limits import within_cells
 
 # Squares of larger values overflow in float32.
@@ -36,10 +37,13 @@ class Table:
         origin: where each cell lies, if it was read from a file.
         row_keys: the pandas index that a frame or Parquet file came with.
         conventions: by column, the decimal mark (`point`, `comma`) or date order (`dmy`, `mdy`) by which `numbers`
-            or `dates` read its text.
+            or `dates` read its text, and under `NAME (unit)` the unit that follows its numbers.
         assumed: the training table's `conventions`, which settle cells that could be read either way.
         index_columns: the last columns of `frame`, which were named levels of the index. They are no features.
         headerless: whether its file has no line of names.
+        vectors: for each embedding, the columns of `frame` that have taken its place.
+        nested: the columns of lists, objects or bytes, as they were given. `frame` describes them in words.
+        class_names: by column, the names that its class numbers stand for.
     """
 
     frame: pd.DataFrame
@@ -54,6 +58,9 @@ class Table:
     assumed: dict[str, str] = field(default_factory=dict)
     index_columns: tuple[str, ...] = ()
     headerless: bool = False
+    vectors: dict[str, list[str]] = field(default_factory=dict)
+    nested: dict[str, pd.Series] = field(default_factory=dict)
+    class_names: dict[str, list[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -76,8 +83,11 @@ class Table:
         return frozenset(self.frame.columns.tolist())
 
     @cached_property
-    def _names(self) -> dict[str, str]:
-        return {cells.name_key(name): name for name in self.frame.columns.tolist()}
+    def _names(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.frame.columns.tolist():
+            names.setdefault(cells.name_key(name), []).append(name)
+        return names
 
     @cached_property
     def typed_numbers(self) -> frozenset[str]:
@@ -113,11 +123,17 @@ class Table:
         if not self.has(name):
             advice = suggestion(name, self.frame.columns) + self._header_advice(name)
             raise InputError(f"{self.source} has no column {name!r}. {advice}")
-        found = self._names[cells.name_key(name)]
+        found, *others = self._names[cells.name_key(name)]
+        require(not others, f"{name!r} could be any of the columns {listed([found, *others])} of {self.source}.")
         note = f"{self.source}: column {found!r} was taken for {name!r}."
         if found != str(name) and note not in self.notes:
             self.notes.append(note)
         return found
+
+    def find_all(self, names: Iterable[object]) -> list[str]:
+        """The columns that these `names` stand for. An embedding stands for all its dimensions."""
+        vectors = {cells.name_key(name): columns for name, columns in self.vectors.items()}
+        return [found for name in names for found in vectors.get(cells.name_key(name)) or [self.find(name)]]
 
     def column(self, name: object) -> pd.Series:
         """The cells of column `name`, as given."""
@@ -185,8 +201,13 @@ class Table:
             return values
         return None if text.str.contains(".", regex=False).any() else values
 
+    def unit_of(self, name: str) -> str | None:
+        """The unit that follows the numbers of column `name`, here or in the training table."""
+        return self.conventions.get(unit_key(name)) or self.assumed.get(unit_key(name))
+
     def _parsed_numbers(self, name: str) -> np.ndarray:
-        column, text = self.column(name), self.present(name)
+        column = self.column(name)
+        text = cells.present(cells.without_unit(self.present(name), self.unit_of(name)), self.reading.missing)
         # Among the words of a sheet or of JSON, a typed 1.234 has no thousands mark.
         typed = cells.is_typed_number(column)
         half = len(text) / 2
@@ -259,7 +280,8 @@ def _tidied(contents: Contents, source: str, reading: Reading) -> Table:
         frame = frames.without_stray_rows(frames.without_empty_rows(frame), source, notes)
         if row_keys is not None:
             row_keys = row_keys[frame.index]
-    require(frame.size, f"{source} has no data rows.")
+    if not frame.size:
+        raise NoRowsError(f"{source} has no data rows.")
 
     fields = contents.fields or list(range(frame.shape[1]))
     kept = frames.distinct_names(frame, fields, source, notes)
@@ -269,7 +291,7 @@ def _tidied(contents: Contents, source: str, reading: Reading) -> Table:
     if len(kept) < frame.shape[1]:
         frame = frame.iloc[:, list(kept.values())]
     frame = frame.set_axis(list(kept), axis="columns").reset_index(drop=True)
-    frame = frames.with_vectors_spread(frame, source)
+    frame, vectors, nested = frames.flattened(frame)
     keys = pd.DataFrame() if row_keys is None else frames.index_columns(row_keys, frame)
     return Table(
         pd.concat([frame, keys], axis="columns") if keys.size else frame,
@@ -282,6 +304,9 @@ def _tidied(contents: Contents, source: str, reading: Reading) -> Table:
         row_keys=row_keys,
         index_columns=tuple(keys.columns),
         headerless=contents.headerless,
+        vectors=vectors,
+        nested=nested,
+        class_names=contents.class_names,
     )
 
 

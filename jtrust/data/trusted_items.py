@@ -10,7 +10,7 @@ from scipy.special import bdtrc
 from jtrust.data.blocks import row_hashes
 from jtrust.data.cells import PLAIN_NUMBER, name_key, name_keys
 from jtrust.data.ids import Ids, unique_positions
-from jtrust.data.labels import invalid_labels
+from jtrust.data.labels import class_names, invalid_labels, named_labels
 from jtrust.data.schema import parse_features
 from jtrust.data.table import Table
 from jtrust.errors import listed, require
@@ -134,7 +134,11 @@ def in_recorded_coding(given: Table, recorded: Table, new_labels: tuple[str, ...
     Raises:
         InputError: if the items' other classes could be new ones, or the training classes under other names.
     """
-    column, recorded_column = given.frame.iloc[:, 0], recorded.frame.iloc[:, 0]
+    column, recorded_column = named_labels(given), named_labels(recorded)
+    if names := class_names(recorded):
+        by_number = {str(number): name for number, name in enumerate(names)}
+        column = pd.Series([by_number.get(name_key(label), label) for label in column], name=column.name)
+        given = replace(given, frame=column.to_frame(), class_names={})
     if invalid_labels(column).any():
         # `Classes.of` names the cell.
         return given

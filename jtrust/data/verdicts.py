@@ -1,13 +1,22 @@
 """What a review's verdicts mean: the right label of each reviewed row."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from jtrust.data.cells import as_text, is_number, name_key, name_keys, without_formula_guard
-from jtrust.data.labels import invalid_labels
+from jtrust.data.cells import (
+    CONTROL_CHARACTERS,
+    SPREADSHEET_ERRORS,
+    as_read_back,
+    as_text,
+    is_number,
+    name_key,
+    name_keys,
+)
+from jtrust.data.labels import class_names, invalid_labels, named_labels
 from jtrust.data.review_log import ROUND, STAMPS, empty_log, stamps_in
 from jtrust.data.review_rows import Lines, own_column, reviewed_rows, runs_of
 from jtrust.data.table import Table
@@ -35,12 +44,17 @@ def word_for(words: tuple[str, ...], classes: list) -> str:
 
 
 def _text(review: Table, name: str) -> pd.Series:
-    return as_text(without_formula_guard(review.column(name)))
+    return as_read_back(review.column(name))
 
 
 def _key(label: object) -> str:
-    """A class that is a date is written without its time."""
-    return name_key(label).removesuffix(" 00:00:00")
+    """A class that is a date is written without its time, and one with control characters has spaces for them."""
+    return re.sub(CONTROL_CHARACTERS, " ", name_key(label)).strip().removesuffix(" 00:00:00")
+
+
+def _as_a_number(key: str) -> str:
+    """What a spreadsheet makes of a class such as `01` or `1.50`."""
+    return name_key(float(key)) if re.fullmatch(r"[+-]?\d{1,15}(\.\d+)?", key) else key
 
 
 def _as_written(review: Table) -> Table:
@@ -50,21 +64,33 @@ def _as_written(review: Table) -> Table:
 
 @dataclass(frozen=True)
 class ClassVerdicts:
-    """Verdicts that are classes. Labels are compared by `_key`, and `known` has each one's usual spelling."""
+    """Verdicts that are classes. Labels are compared by `_key`, and `known` has each one's usual spelling.
+
+    `aliases` gives the key for other ways of writing a class.
+    """
 
     known: dict[str, object]
+    aliases: dict[str, str]
 
     @classmethod
-    def of(cls, recorded: pd.Series, more_labels: list) -> "ClassVerdicts":
+    def of(cls, labels: Table, more_labels: list) -> "ClassVerdicts":
+        recorded = named_labels(labels)
         counts = recorded[~invalid_labels(recorded)].value_counts()
         more = pd.Series(more_labels, dtype=object)
         # The last spelling wins, so the most frequent goes last.
         spellings = [*more[~invalid_labels(more)], *counts[counts > 0].index[::-1].tolist()]
-        return cls({_key(label): label for label in spellings})
+        known = {_key(label): label for label in [*class_names(labels), *spellings]}
+        as_numbers = pd.Series(list(known), [_as_a_number(key) for key in known])
+        aliases = as_numbers[~as_numbers.index.duplicated(keep=False)].to_dict()
+        aliases |= {str(number): _key(name) for number, name in enumerate(class_names(labels))}
+        return cls(known, {alias: key for alias, key in aliases.items() if alias not in known})
+
+    def _key_of(self, label: object) -> str:
+        return self.aliases.get(_key(label), _key(label))
 
     def labels_in(self, table: Table, name: str) -> np.ndarray:
         keys = name_keys(_text(table, name))
-        return np.array([_key(key) for key in keys.categories], dtype=object)[keys.codes]
+        return np.array([self._key_of(key) for key in keys.categories], dtype=object)[keys.codes]
 
     def same(self, labels: np.ndarray, others: np.ndarray) -> np.ndarray:
         return labels == others
@@ -88,7 +114,7 @@ class ClassVerdicts:
         typed = _text(review, "verdict")
         for line in np.flatnonzero(judged).tolist():
             text = typed.iloc[line]
-            meanings = self._meanings(_key(text), before[line])
+            meanings = self._meanings(self._key_of(text), before[line])
             if len(meanings) > 1 and _was_carried_forward(review, line):
                 meanings = {name_key(text)}
             if not meanings:
@@ -161,7 +187,10 @@ def _verdicts_of_one_run(
     judged = answered & ~unsure
     copies = [own_column(review, name) for name in label_names]
     listed_in = next((name for name in [*copies, "label"] if name is not None and review.has(name)), None)
-    is_listed = np.zeros(len(review), bool) if listed_in is None else (_text(review, listed_in) != "").to_numpy()
+    is_listed = np.zeros(len(review), bool)
+    if listed_in is not None:
+        # A spreadsheet turns a label such as +ve into an error.
+        is_listed = ~_text(review, listed_in).str.lower().isin({"", *SPREADSHEET_ERRORS}).to_numpy()
     before = (
         recorded[np.zeros(len(review), int)] if listed_in is None else kind.labels_in(_as_written(review), listed_in)
     )
@@ -182,7 +211,9 @@ def _verdicts_of_one_run(
     # A confirmed number keeps the table's digits, which the review may have lost.
     confirmed = (right == before) & kind.same(recorded[rows], before)
     right = np.where(confirmed, recorded[rows], right)
-    was_wrong = judged & (~confirmed | stamps["was_corrected"].to_numpy())
+    # With or without a verdict, a label that the table has changed since it was listed was wrong then.
+    was_changed = ~kind.same(recorded[rows], before) | stamps["was_corrected"].to_numpy()
+    was_wrong = (judged & ~confirmed) | was_changed
     lines = stamps[STAMPS].assign(right=right, judged=judged, unsure=unsure, was_wrong=was_wrong).set_axis(rows)
     return lines[(answered | (stamps["draw"] > 0).to_numpy()) & (rows >= 0)]
 
@@ -236,7 +267,7 @@ def read_verdicts(
         more_labels: classes that no row has yet; any other word is a typo. `None` for regression.
     """
     name = labels.frame.columns[0]
-    kind = ValueVerdicts() if more_labels is None else ClassVerdicts.of(labels.frame[name], more_labels)
+    kind = ValueVerdicts() if more_labels is None else ClassVerdicts.of(labels, more_labels)
     recorded = kind.labels_in(labels, name)
     found = [empty_log().assign(right=recorded[:0], judged=False)]
     for review in reviews:

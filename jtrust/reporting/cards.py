@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from jtrust.data.embedding.images import in_eight_bits
+
 if TYPE_CHECKING:
     from PIL.Image import Image
 
@@ -29,10 +31,10 @@ def picture_of(pixels: np.ndarray) -> list["Image"]:
 
     if pixels.ndim == 3 and pixels.shape[2] not in CHANNELS:
         pixels = np.moveaxis(pixels, 0, 2)
-    pixels = np.nan_to_num(np.atleast_3d(pixels))
+    pixels = np.atleast_3d(pixels)
     if pixels.ndim > 3 or pixels.shape[2] not in CHANNELS:
         return []
-    levels = (255 * (pixels - pixels.min()) / (np.ptp(pixels) or 1)).astype(np.uint8)
+    levels = in_eight_bits(pixels)
     return [Image.fromarray(levels[:, :, :3] if levels.shape[2] > 1 else levels[:, :, 0])]
 
 

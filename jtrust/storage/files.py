@@ -2,8 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,13 @@ from jtrust.storage.scratch import scratch_in, sync_file, sync_folder
 JsonObject = dict[str, Stored]
 # Enough of a safetensors file to reach the `jtrust` entry of its header, which may follow the checksum.
 HEADER_START_BYTES = 200
+# Types of classes that JSON lacks, each with what reads it back from text.
+TYPED_TEXT: dict[str, Callable[[str], object]] = {
+    "Timestamp": pd.Timestamp,
+    "Timedelta": pd.Timedelta,
+    "date": date.fromisoformat,
+    "Decimal": Decimal,
+}
 
 
 @contextmanager
@@ -32,15 +41,27 @@ def replacing(path: Path) -> Iterator[Path]:
     sync_folder(path.parent)
 
 
+def write_cells(frame: pd.DataFrame, path: Path, index: bool = False) -> None:
+    """Write `frame` to `path` as CSV, with one record for each row whatever its cells hold."""
+    texts = [frame.iloc[:, at].astype(str) for at, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
+    # The writer quotes only the line ends that it writes itself, and a bare carriage return would end the row.
+    has_returns = any(text.str.contains("\r", regex=False).any() for text in [*texts, frame.columns.astype(str)])
+    with replacing(path) as scratch:
+        frame.to_csv(scratch, index=index, lineterminator="\r\n" if has_returns else None, errors="backslashreplace")
+
+
+def _safe_text(column: pd.Series) -> pd.Series:
+    """Many readers of CSV take a NUL character for the end of its cell, or for a sign that the file is no text."""
+    return with_formula_guard(column.astype(str).str.replace("\0", " ", regex=False))
+
+
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """Write `frame` to `path`. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    cells = frame.copy(deep=False)
+    """Write `frame` to `path`. Text that could call a function in a spreadsheet gets a leading apostrophe."""
+    cells = frame.set_axis(_safe_text(frame.columns.to_series()).tolist(), axis="columns")
     for position, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            cells.isetitem(position, with_formula_guard(frame.iloc[:, position]).array)
-    header = with_formula_guard(frame.columns.to_series()).tolist()
-    with replacing(path) as scratch:
-        cells.to_csv(scratch, index=False, header=header)
+            cells.isetitem(position, _safe_text(frame.iloc[:, position]).array)
+    write_cells(cells, path)
 
 
 def _plain(value: object) -> object:
@@ -104,6 +125,8 @@ def write_tree(tree: object, path: Path) -> None:
     def extract(value: object) -> object:
         if isinstance(value, np.generic):
             return value.item()
+        if type(value).__name__ in TYPED_TEXT:
+            return {"$type": type(value).__name__, "text": str(value)}
         if not isinstance(value, np.ndarray):
             return str(value)
         arrays.append(np.array(value, order="C"))
@@ -132,4 +155,10 @@ def _read_arrays_and_text(path: Path) -> tuple[list[np.ndarray], str]:
 def read_tree(path: Path) -> JsonObject:
     """What `write_tree` wrote to `path`. Raises `ValueError` if the file is cut short or changed."""
     arrays, text = _read_arrays_and_text(path)
-    return json.loads(text, object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node)
+
+    def restored(node: JsonObject) -> Stored:
+        if "$array" in node:
+            return arrays[node["$array"]]
+        return TYPED_TEXT[node["$type"]](node["text"]) if "$type" in node else node
+
+    return json.loads(text, object_hook=restored)

@@ -1,11 +1,12 @@
 """Writing `review.xlsx`. Every text is stored as text, so that a spreadsheet neither runs nor converts it."""
 
 import math
+import re
 from pathlib import Path
 
 import pandas as pd
 from openpyxl import Workbook
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
+from openpyxl.cell.cell import Cell
 from openpyxl.styles import Alignment, Font, NamedStyle, PatternFill
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
@@ -20,6 +21,7 @@ NARROWEST_COLUMN, WIDEST_COLUMN, WIDEST_VERDICT = 8, 70, 30
 # Room for the arrow of a filter or a drop-down.
 ARROW_WIDTH = 4
 TEXT_FORMAT = "@"
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def _styles(verdicts_are_text: bool) -> list[NamedStyle]:
@@ -46,7 +48,7 @@ def _put(cell: Cell, value: object, style: str | None = None) -> None:
     cell.style = style or "text"
     if value is not None and value != "":
         # XML has no way to write control characters, nor halves of a surrogate pair.
-        text = ILLEGAL_CHARACTERS_RE.sub(" ", str(value)).encode(errors="replace").decode()
+        text = NOT_IN_XML.sub(" ", str(value)).encode(errors="replace").decode()
         cell.value, cell.data_type = text[:MOST_CHARACTERS], "s"
 
 

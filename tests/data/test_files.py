@@ -187,7 +187,7 @@ def test_other_ways_to_store_a_table(read, tmp_path):
     assert read(frame.to_csv(index=False, sep=" "), "t.data").frame.equals(frame)
     lines = read(gzip.compress(b"\n" + frame.to_json(orient="records", lines=True).encode()), "t.jsonl.gz")
     assert lines.frame.equals(frame)
-    assert (lines.origin.format, lines.origin.gzipped, lines.origin.records[0]) == (Format.JSON_LINES, True, 1)
+    assert (lines.origin.format, lines.origin.gzipped, lines.origin.records[0]) == (Format.JSON, True, 1)
     frame.to_parquet(tmp_path / "parts", partition_cols=["label"])
     (tmp_path / "parts" / "_SUCCESS").touch()
     assert as_table(tmp_path / "parts", "").frame.astype(str).sort_values("b", ignore_index=True).equals(frame)
@@ -202,7 +202,7 @@ def test_other_ways_to_store_a_table(read, tmp_path):
         ("t.arff", b"% remark\n@relation r\n", "ARFF"),
         ("t.csv", b"\xd0\xcf\x11\xe0\xa1", "xls"),
         ("t.csv.zip", b"PK\x03\x04", "zip"),
-        ("t.json", b'[{"a": 1}]', "JSON Lines"),
+        ("t.json", b"[[1, 2]]", "one object for each row"),
         ("t.json", b'{"a": {"0": 1}}', "JSON Lines"),
         ("t.csv.gz", gzip.compress(ROWS.encode())[:-12], "Compressed file ended"),
     ],
@@ -273,7 +273,7 @@ def test_small_input_may_not_expand_hugely(read, tmp_path, monkeypatch):
 
 
 def test_json_lines_keep_their_types_across_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr("jtrust.data.files.json_lines.LINES_IN_A_BATCH", 2)
+    monkeypatch.setattr("jtrust.data.files.json_rows.LINES_IN_A_BATCH", 2)
     long_id = 2**60 + 1
     (tmp_path / "rows.jsonl").write_text(f'{{"id":{long_id},"x":1}}\n' * 2 + '\n{"x":0.5,"late":"a"}\n')
     table = as_table(tmp_path / "rows.jsonl", "train")

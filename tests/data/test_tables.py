@@ -110,7 +110,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(saved, text, encodin
         ("a,label\n1,x\n2,\n", "blank, first in data row 1"),
         ("a,label\n1,x\n2,x\n", "only one class"),
         ("a,lable\n1,x\n2,y\n", "Did you mean 'lable'"),
-        ("a,A,label\n1,2,x\n2,3,y\n", "two different columns"),
+        ("a,a,label\n1,2,x\n2,3,y\n", "two different columns"),
         ("a,label\n1,x\n2,y,3\n4,x\n", "under no column name"),
         ("a,label\n" + "1,x\n" * 50 + "2,y,3\n", "line 52"),
         ("a,label\ninf,x\n2,y\n", "infinite"),

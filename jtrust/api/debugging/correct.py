@@ -16,7 +16,7 @@ from jtrust.data.verdicts import read_verdicts
 from jtrust.errors import require
 from jtrust.options import takes
 from jtrust.storage.copies import write_copy
-from jtrust.storage.files import write_csv
+from jtrust.storage.files import write_cells, write_csv
 
 
 @dataclass(repr=False, kw_only=True)
@@ -34,14 +34,17 @@ class Correction(Result):
             # The copy is data for the user's pipeline, so its cells get no guard against formulas.
             frame = self.to_frame()
             counts_rows = frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
-            frame.to_csv(folder / "corrected.csv", index=not counts_rows)
+            write_cells(frame, folder / "corrected.csv", index=not counts_rows)
         write_csv(self.tables["changes"], folder / "changes.csv")
 
 
 def _own_frame(train: TableSource, table: Table) -> pd.DataFrame:
     if isinstance(train, pd.DataFrame):
         return train
-    return table.frame if table.row_keys is None else table.frame.set_axis(table.row_keys)
+    frame = table.frame.copy(deep=False)
+    for name, cells in table.nested.items():
+        frame[name] = cells
+    return frame if table.row_keys is None else frame.set_axis(table.row_keys)
 
 
 @takes(CorrectOptions)

@@ -69,7 +69,7 @@ def _is_one_value(given: Label) -> bool:
 
 
 def _trusted_table(options: DataOptions, extra: ExtraEvidence, train: Table, features: list[str]) -> Table:
-    trusted = as_table(options.trusted_items, "trusted_items", options.read)
+    trusted = replace(as_table(options.trusted_items, "trusted_items", options.read), assumed=train.conventions)
     within_limit("trusted items", len(trusted))
     both_or_neither = (extra.embeddings is None) == (extra.trusted_embeddings is None)
     require(both_or_neither or options.id_column, "Give embeddings and trusted_embeddings together.")
@@ -185,7 +185,7 @@ def load_debug_data(options: DataOptions, extra: ExtraEvidence, needs: Needs) ->
     require(len(table) > 1, f"{table.source} has only one data row.")
     labels = label_column(table, options.label)
     label_names = label_columns(table, options.label)
-    ignored = [table.find(name) for name in as_names(options.ignore)]
+    ignored = table.find_all(as_names(options.ignore))
     left_out = [name for name in label_names if name not in ignored]
     if left_out and not names_a_column(table, options.label):
         table.notes.append(f"The column(s) {listed(left_out)} hold the labels, and were left out of the features.")

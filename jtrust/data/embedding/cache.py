@@ -12,13 +12,16 @@ from jtrust.data.embedding.model import Pretrained
 
 # How long to wait while another run writes.
 PATIENCE_SECONDS = 30
+# Changes whenever an image file would give other pixels, so that no embedding of the old ones is used.
+IMAGE_DECODING = " 2"
 
 
 @contextmanager
 def _database(model: Pretrained) -> Iterator[sqlite3.Connection]:
     folder = platformdirs.user_cache_path("jtrust") / "embeddings"
     folder.mkdir(parents=True, exist_ok=True)
-    name = hashlib.sha256(f"{model.name} {model.version}".encode()).hexdigest()
+    decoding = IMAGE_DECODING if model.takes_images else ""
+    name = hashlib.sha256(f"{model.name} {model.version}{decoding}".encode()).hexdigest()
     with closing(sqlite3.connect(folder / f"{name}.sqlite", timeout=PATIENCE_SECONDS)) as database, database:
         database.execute("CREATE TABLE IF NOT EXISTS embeddings (digest TEXT PRIMARY KEY, vector BLOB)")
         yield database

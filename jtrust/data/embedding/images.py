@@ -8,13 +8,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from jtrust.data.cells import IMAGE_PATH
 from jtrust.data.table import Table
 from jtrust.errors import InputError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-IMAGE_PATH = r"(?i).+\.(?:png|jpe?g|bmp|gif|tiff?|webp|avif|p[bgp]m)"
+WHITE_IN_16_BITS = 2**16 - 1
+
+
+def in_eight_bits(pixels: np.ndarray) -> np.ndarray:
+    """`pixels` at full contrast. No file says which part of a 16-bit or float range it uses."""
+    finite = pixels[np.isfinite(pixels)].astype(np.float64)
+    low, high = (finite.min(), finite.max()) if finite.size and np.ptp(finite) else (0, WHITE_IN_16_BITS)
+    return np.rint(255 * np.nan_to_num((pixels - low) / (high - low)).clip(0, 1)).astype(np.uint8)
 
 
 def file_digest(path: Path) -> str:
@@ -30,18 +38,23 @@ class ImageFile:
     digest: str
     path: Path = field(compare=False, repr=False)
 
-    def opened(self) -> "Image":
-        """The picture, upright and in RGB, with white behind what is transparent."""
+    def opened(self, longest_side: int | None = None) -> "Image":
+        """The picture, upright and in RGB, with white behind what is transparent. `longest_side` shrinks it."""
         from PIL import Image, ImageOps
 
         try:
             with Image.open(self.path) as stored:
+                if longest_side:
+                    # A JPEG file is then decoded at a fraction of its size.
+                    stored.draft(None, (longest_side, longest_side))
                 picture = ImageOps.exif_transpose(stored)
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise InputError(f"{self.path} cannot be read as an image ({error}). Replace it or its row.") from error
-        if picture.mode.startswith("I;16"):
-            # Converting would clip 16-bit greys at 255, and leave a white square.
-            picture = Image.fromarray((np.asarray(picture) // 256).astype(np.uint8))
+        if picture.mode.startswith(("I", "F")):
+            # Converting would clip these greys to 0 to 255, and leave a square of one colour.
+            picture = Image.fromarray(in_eight_bits(np.asarray(picture)))
+        if longest_side:
+            picture.thumbnail((longest_side, longest_side))
         white = Image.new("RGBA", picture.size, "white")
         return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from jtrust.data.files.json_lines import read_json_lines
+from jtrust.data.files.json_rows import read_json_rows
 from jtrust.data.files.matrix import read_matrix
 from jtrust.data.files.origin import Contents, Dialect, Format, Origin
 from jtrust.data.files.reading import Reading, as_names
@@ -36,9 +36,9 @@ READERS: dict[str, Reader] = {
     ".pq": read_parquet,
     ".npy": read_matrix,
     ".npz": read_matrix,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-    ".json": read_json_lines,
+    ".jsonl": read_json_rows,
+    ".ndjson": read_json_rows,
+    ".json": read_json_rows,
 }
 # Formats that are only named, each with its suffixes and with how its files start, for those that are misnamed.
 OTHER_FORMATS: dict[str, tuple[str, tuple[bytes, ...]]] = {
@@ -69,7 +69,7 @@ OTHER_FORMATS: dict[str, tuple[str, tuple[bytes, ...]]] = {
     "an HTML page": (".html .htm", (b"<!DOCTYPE", b"<!doctype", b"<html", b"<table")),
     "a PDF document": (".pdf", (b"%PDF",)),
     "a Parquet file under another name": ("", (b"PAR1\x15",)),
-    "JSON. If it is JSON Lines, end its name in .jsonl": ("", (b'{"', b'[{"', b"[\n")),
+    "JSON under another name. End its name in .json": ("", (b'{"', b'[{"', b"[\n")),
 }
 SIGNATURE_BYTES = 16
 # What the libraries raise for a damaged file. XML parsers raise a kind of SyntaxError.
@@ -82,7 +82,7 @@ def _reader(path: Path) -> Reader:
     within_limit("bytes in one file", path.stat().st_size)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in READERS:
-        may_be_gzipped = READERS[suffix] is read_json_lines
+        may_be_gzipped = READERS[suffix] is read_json_rows
         require(may_be_gzipped or not is_gzipped(path), "it is compressed with gzip. Unpack it first")
         return READERS[suffix]
     with open_bytes(path) as stream:
@@ -91,7 +91,7 @@ def _reader(path: Path) -> Reader:
     by_start = [name for name, (_, signatures) in OTHER_FORMATS.items() if start.startswith(signatures)]
     if names := by_suffix + by_start:
         raise InputError(
-            f"it is {names[0]}. jtrust reads CSV, TSV and JSON Lines (gzipped too), Parquet, xlsx, npy and sparse npz"
+            f"it is {names[0]}. jtrust reads CSV, TSV and JSON (gzipped too), Parquet, xlsx, npy and sparse npz"
         )
     return read_text
 

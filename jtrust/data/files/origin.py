@@ -14,7 +14,7 @@ class Format(Enum):
     TEXT = "text"
     WORKBOOK = "workbook"
     PARQUET = "parquet"
-    JSON_LINES = "json lines"
+    JSON = "json"
     MATRIX = "matrix"
 
 
@@ -36,11 +36,11 @@ class Origin:
         path: the file, or the folder of Parquet files.
         format: the kind of file.
         records: for each data row, its 0-based record: as `csv.reader` counts them, title and blank lines included;
-            or its sheet row, its line of JSON, or its Parquet or matrix row.
+            or its sheet row, its line of JSON Lines, its place in a JSON array, or its Parquet or matrix row.
         positions: for each column name, its 0-based field or sheet column.
         dialect: of a text file.
-        encoding: of a text or JSON Lines file.
-        gzipped: whether a text or JSON Lines file is compressed.
+        encoding: of a text or JSON file.
+        gzipped: whether a text or JSON file is compressed.
         sheet: the name of a workbook's sheet.
     """
 
@@ -66,6 +66,7 @@ class Contents:
         notes: what was skipped or assumed.
         headerless: whether the file has no line of names.
         layout: if it is an array whose columns are known only by position, the shape and type of its rows.
+        class_names: by column, the names that its class numbers stand for.
     """
 
     frame: pd.DataFrame
@@ -75,3 +76,4 @@ class Contents:
     notes: list[str] = field(default_factory=list)
     headerless: bool = False
     layout: ArrayLayout | None = None
+    class_names: dict[str, list[str]] = field(default_factory=dict)

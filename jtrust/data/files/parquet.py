@@ -1,5 +1,6 @@
 """Parquet files, and folders of them as Spark, Dask and pandas write."""
 
+import re
 from pathlib import Path
 
 import pyarrow as pa
@@ -7,13 +8,16 @@ import pyarrow.compute
 import pyarrow.dataset
 import pyarrow.parquet
 
+from jtrust.data.cells import IMAGE_PATH
 from jtrust.data.files.origin import Contents, Format, Origin
 from jtrust.data.files.reading import Reading
-from jtrust.data.files.typed import from_arrow
+from jtrust.data.files.typed import class_names_in, from_arrow
 from jtrust.errors import InputError, require
 from jtrust.limits import BYTES_PER_CELL, within_cells, within_expansion, within_limit
 
 ADVICE = "If it is really that large, read it yourself and pass the frame."
+# In nanoseconds, Spark's timestamps would wrap around beyond the year 2262.
+FORMAT = pyarrow.dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us")
 
 
 def _check_sizes(files: list[str], stored: int) -> None:
@@ -43,16 +47,21 @@ def _text_bytes(file: str) -> int:
 
 def _data_set(path: Path) -> pyarrow.dataset.FileSystemDataset:
     if path.is_file():
-        return pyarrow.dataset.dataset(path, format="parquet")
+        return pyarrow.dataset.dataset(path, format=FORMAT)
     try:
-        found = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
+        found = pyarrow.dataset.dataset(path, format=FORMAT, partitioning="hive")
         schemas = [fragment.physical_schema for fragment in found.get_fragments()]
     except pa.ArrowInvalid as error:
+        if any(re.fullmatch(IMAGE_PATH, file.name) for file in path.rglob("*")):
+            raise InputError(
+                "it is a folder of images. List them in a table, with a column of their paths and one of their "
+                "labels, and give that table with encoder=NAME"
+            ) from error
         raise InputError(f"it is a folder, and a folder must hold only Parquet files. {error}") from error
     require(schemas, "it is a folder with no Parquet files")
     # Otherwise only the first file's columns are read.
     schema = pa.unify_schemas([found.schema, *schemas], promote_options="permissive")
-    return pyarrow.dataset.dataset(path, schema, format="parquet", partitioning="hive")
+    return pyarrow.dataset.dataset(path, schema, format=FORMAT, partitioning="hive")
 
 
 def read_parquet(path: Path, reading: Reading) -> Contents:
@@ -62,4 +71,5 @@ def read_parquet(path: Path, reading: Reading) -> Contents:
     _check_sizes(data_set.files, stored)
     within_expansion(stored, sum(map(_text_bytes, data_set.files)), ADVICE)
     frame = from_arrow(data_set.to_table())
-    return Contents(frame.reset_index(drop=True), Origin(path, Format.PARQUET), row_keys=frame.index)
+    origin, names = Origin(path, Format.PARQUET), class_names_in(data_set.schema)
+    return Contents(frame.reset_index(drop=True), origin, row_keys=frame.index, class_names=names)

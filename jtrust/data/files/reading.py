@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from jtrust.errors import require, require_choice
 from jtrust.options import Checked, Form, option
@@ -53,6 +53,11 @@ class Reading(Checked):
     def named_columns(self) -> list[str]:
         """Those whose kind the user has chosen."""
         return [*self.categorical, *self.text, *map(str, self.encoders or {})]
+
+    def stated(self) -> dict[str, Any]:
+        """The options that differ from their defaults. `encoders` holds code, and is left out."""
+        defaults = vars(Reading())
+        return {name: value for name, value in vars(self).items() if value != defaults[name] and name != "encoders"}
 
     @property
     def header_record(self) -> int | None:

@@ -36,8 +36,11 @@ def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(open_bytes(path), encoding)
 
 
-def survey(path: Path, encoding: str) -> Survey:
-    """One pass over the text at `path`, in `encoding`, that stops as soon as it proves too large."""
+def survey(path: Path, encoding: str, any_line_length: bool = False) -> Survey:
+    """One pass over the text at `path`, in `encoding`, that stops as soon as it proves too large.
+
+    `any_line_length` is for a JSON array, whose rows may all be on one line.
+    """
     stored = path.stat().st_size
     characters = lines = open_line = 0
     has_quotes = has_backslashes = False
@@ -50,7 +53,8 @@ def survey(path: Path, encoding: str) -> Survey:
             within_expansion(stored, COPIES_OF_TEXT * characters, "If it is really that large, unpack it first.")
             first_end = chunk.find("\n")
             open_line += len(chunk) if first_end < 0 else first_end
-            within_limit("characters in one line", open_line, f"See line {lines + 1}.")
+            if not any_line_length:
+                within_limit("characters in one line", open_line, f"See line {lines + 1}.")
             if first_end >= 0:
                 open_line = len(chunk) - chunk.rfind("\n") - 1
             lines += chunk.count("\n")

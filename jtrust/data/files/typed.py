@@ -1,5 +1,7 @@
 """Typed cells as pandas columns. Left alone, pandas makes floats of whole numbers beside nulls, and rounds long ids."""
 
+import json
+
 import pandas as pd
 import pyarrow as pa
 
@@ -17,6 +19,13 @@ def from_objects(frame: pd.DataFrame) -> pd.DataFrame:
     """`frame`, whose cells are Python objects or `None`, with each column in the type that its cells share."""
     columns = {at: with_shared_type(frame.iloc[:, at]) for at in range(frame.shape[1])}
     return pd.DataFrame(columns, frame.index).set_axis(frame.columns, axis="columns")
+
+
+def class_names_in(schema: pa.Schema) -> dict[str, list[str]]:
+    """By column, the names that Hugging Face has recorded in `schema` for the class numbers 0, 1, 2 and so on."""
+    features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features") or {}
+    labels = {name: one for name, one in features.items() if isinstance(one, dict) and one.get("_type") == "ClassLabel"}
+    return {name.strip(): list(map(str, feature.get("names") or [])) for name, feature in labels.items()}
 
 
 def from_arrow(table: pa.Table) -> pd.DataFrame:

@@ -10,12 +10,12 @@ from jtrust.data.cells import name_key, name_keys
 from jtrust.data.files import Format
 from jtrust.data.table import Table, as_table
 from jtrust.errors import InputError, require
-from jtrust.storage.copies import json_lines, matrix, parquet, text, workbook
+from jtrust.storage.copies import json_rows, matrix, parquet, text, workbook
 from jtrust.storage.copies.edits import Edits
 
 WRITERS: dict[Format, Callable[[Edits, Path], None]] = {
     Format.TEXT: text.write,
-    Format.JSON_LINES: json_lines.write,
+    Format.JSON: json_rows.write,
     Format.WORKBOOK: workbook.write,
     Format.PARQUET: parquet.write,
     Format.MATRIX: matrix.write,

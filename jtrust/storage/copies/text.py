@@ -13,11 +13,13 @@ def _field_pattern(dialect: Dialect) -> str:
     separator, escape = re.escape(dialect.separator), re.escape(dialect.escape or "")
     escaped = rf"|{escape}[\s\S]" if escape else ""
     bare = rf"(?:[^{separator}{escape}\r\n]++{escaped})*+"
+    # Where spaces line the columns up, those before a field are part of it.
+    padding = " *+" if dialect.separator == " " and dialect.skipinitialspace else ""
     if not dialect.quote:
-        return bare
+        return padding + bare
     quote = re.escape(dialect.quote)
     spaces = " *" if dialect.skipinitialspace else ""
-    return rf"(?:{spaces}{quote}(?:[^{quote}{escape}]++|{quote}{quote}{escaped})*+{quote})?+{bare}"
+    return rf"{padding}(?:{spaces}{quote}(?:[^{quote}{escape}]++|{quote}{quote}{escaped})*+{quote})?+{bare}"
 
 
 def _as_field(cell: str, old: str, dialect: Dialect) -> str:

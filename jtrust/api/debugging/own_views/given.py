@@ -1,12 +1,10 @@
 """`probabilities=` and `trusted_probabilities=`."""
 
-import os
-
 import numpy as np
 
 from jtrust.api.debugging.data import DebugData
 from jtrust.api.debugging.options import LabelOptions
-from jtrust.data.labels import Classes, Label, names_a_column
+from jtrust.data.labels import Classes, Label, comes_from_text, names_a_column
 from jtrust.data.own_labels import own_labels
 from jtrust.data.probabilities import ClassOrder, read_predictions, read_probabilities
 from jtrust.data.probability_checks import refuse_copied_values, refuse_in_sample, refuse_other_order
@@ -24,8 +22,9 @@ def as_logits(probabilities: np.ndarray) -> np.ndarray:
 
 def _class_order(data: DebugData, classes: Classes, label: Label) -> ClassOrder:
     """As scikit-learn sorts them. The model may have been trained with the trusted items' classes, or without."""
-    from_text = data.table.is_text_file if names_a_column(data.table, label) else isinstance(label, str | os.PathLike)
-    every = np.argsort(own_labels(classes, from_text), kind="stable")
+    from_text = comes_from_text(data.table, label)
+    # Classes that their file has numbered are in that order already.
+    every = np.arange(len(classes)) if classes.numbered else np.argsort(own_labels(classes, from_text), kind="stable")
     return ClassOrder(classes, [every, every[np.isin(every, data.recorded)]])
 
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,11 +11,14 @@ import pandas as pd
 from jtrust.api.debugging.data import DebugData
 from jtrust.confidence.advice import witnesses
 from jtrust.confidence.beliefs import Beliefs
-from jtrust.data.cells import as_text
-from jtrust.data.embedding.images import IMAGE_PATH, ImageFile, image_folder
+from jtrust.data.cells import IMAGE_PATH, as_text
+from jtrust.data.embedding.images import ImageFile, image_folder
+from jtrust.data.encoders import EmbeddedImage
+from jtrust.data.encoders.kinds import without_model
+from jtrust.data.schema import IMAGE_PATHS
 from jtrust.data.table import Table
 from jtrust.errors import InputError
-from jtrust.reporting.cards import Card, picture_of
+from jtrust.reporting.cards import THUMBNAIL_PIXELS, Card, picture_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,32 +26,37 @@ if TYPE_CHECKING:
 SUSPECTS_SHOWN, MOST_FIELDS = 30, 40
 
 
-def _pictures(table: Table, row: int, cells: pd.Series) -> list["Image"]:
+def _picture(table: Table, cell: str, kind: str) -> list["Image"]:
+    """The image that `cell` names, in a column of this `kind`. Without an encoder, only in the table's folder."""
+    folder = image_folder(table)
+    # A path that leads nowhere is still shown as text.
+    with suppress(InputError, OSError, ValueError, RuntimeError):
+        path = (folder / Path(cell).expanduser()).resolve()
+        is_embedded = without_model(kind) == EmbeddedImage.kind
+        if is_embedded or (kind == IMAGE_PATHS and path.is_relative_to(folder.resolve())):
+            return [ImageFile("", path).opened(THUMBNAIL_PIXELS)]
+    return []
+
+
+def _card(title: str, table: Table, row: int, names: list[str], kinds: dict[str, str]) -> Card:
     if table.layout is not None and table.holds_images:
         pixels = table.frame.iloc[row, : table.layout.width].to_numpy(float)
-        return picture_of(pixels.reshape(table.layout.shape))
-    pictures = []
-    for cell in cells:
-        if re.fullmatch(IMAGE_PATH, cell):
-            # A path that leads nowhere is still shown as text.
-            with suppress(InputError):
-                pictures.append(ImageFile("", image_folder(table) / cell).opened())
-    return pictures
-
-
-def _card(title: str, table: Table, row: int, names: list[str]) -> Card:
-    names = [] if table.holds_images else [name for name in names if table.has(name)][:MOST_FIELDS]
-    cells = as_text(pd.Series({name: table.column(name).iloc[row] for name in names}, dtype=object))
-    return Card(title, cells.to_dict(), _pictures(table, row, cells))
+        return Card(title, {}, picture_of(pixels.reshape(table.layout.shape)))
+    names = [name for name in names if table.has(name)][:MOST_FIELDS]
+    cells = as_text(pd.Series({name: table.column(name).iloc[row] for name in names}, dtype=object)).to_dict()
+    paths = {name: cell for name, cell in cells.items() if name in kinds and re.fullmatch(IMAGE_PATH, cell)}
+    return Card(
+        title, cells, [picture for name, cell in paths.items() for picture in _picture(table, cell, kinds[name])]
+    )
 
 
 def _witness(data: DebugData, item: int, names: list[str]) -> Card:
-    items = data.items
+    items, kinds = data.items, data.encoding.kinds
     title = f"{items.names[item]} is {data.decode(items.labels[[item]])[0]}"
     if items.rows[item] >= 0 or data.trusted is None:
         # Without its recorded label, which may be the wrong one.
-        return _card(title, data.table, items.rows[item], [name for name in names if name in data.features])
-    return _card(title, data.trusted, items.positions[item], [name for name in names if name not in data.label_names])
+        return _card(title, data.table, items.rows[item], [name for name in names if name in data.features], kinds)
+    return _card(title, data.trusted, items.positions[item], names, kinds)
 
 
 def suspect_cards(data: DebugData, beliefs: Beliefs | None, top: pd.DataFrame) -> list[Card]:
@@ -62,6 +71,6 @@ def suspect_cards(data: DebugData, beliefs: Beliefs | None, top: pd.DataFrame) -
         title = f"Row {suspect.row} is labelled {suspect.label}"
         title += f", but may be {suspect.suggested}" if suspect.suggested != suspect.label else ""
         title += f" ({suspect.confidence:.0%} likely wrong)" if beliefs else ""
-        card = _card(title, data.table, suspect.row, names)
+        card = _card(title, data.table, suspect.row, names, data.encoding.kinds)
         cards.append(card._replace(against=tuple(_witness(data, item, names) for item in items)))
     return cards

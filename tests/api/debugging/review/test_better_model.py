@@ -79,9 +79,12 @@ def test_copies_with_conflicting_labels_are_listed():
     assert sorted(conflicts.groupby("group")["row"].apply(list)) == [[123, 0], [124, 1]]
 
 
-def test_the_report_shows_whole_texts_pictures_and_the_rows_that_speak_against_them(tmp_path):
-    Image.new("RGB", (600, 400), "red").save(tmp_path / "photo.png")
-    table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "photo": str(tmp_path / "photo.png"), "label": RECORDED})
+def test_the_report_shows_whole_texts_pictures_and_the_rows_that_speak_against_them(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    photos = [f"photo{row}.png" for row in range(126)]
+    for photo in photos:
+        Image.new("RGB", (30, 20), "red").save(photo)
+    table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "photo": photos, "label": RECORDED})
     table["name"], table["secret"] = [f"{'long' * 200}{row}" for row in range(126)], "private"
     result = rank(table[:120], "label", table.assign(label=TRUTH)[120:], id_column="name", ignore=["secret"])
     result.save(tmp_path / "run")
