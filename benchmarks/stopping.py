@@ -24,7 +24,7 @@ def review(seed, skill, evasive):
     rows = int(rng.choice([1000, 5000, 20_000]))
     wrong = rng.random(rows) < rng.choice([0.01, 0.025, 0.05, 0.1, 0.3])
     order, unsure = np.argsort(-skill * wrong + rng.normal(size=rows)), evasive & wrong & (rng.random(rows) < 1 / 3)
-    history, plan, failed = History(empty_log(), *np.zeros((2, rows), bool)), None, False
+    history, plan, failed = History(empty_log(), *np.zeros((3, rows), bool)), None, False
     for _ in range(ROUNDS):
         log = next_round(history, order, None, plan, SHEET_ROWS, seed).log
         checked = np.isin(np.arange(rows), log.index) & ~unsure

@@ -7,6 +7,7 @@ A `W` whose product has done so is ruled out. Whatever is unknown is taken in th
 """
 
 import bisect
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -75,24 +76,34 @@ class Plan(NamedTuple):
     at_random: int
 
 
-def plan_to_certify(draws: Draws, found: int, chances: np.ndarray, allowed: int) -> Plan:
+def plan_to_certify(
+    draws: Draws, found: int, chances: np.ndarray, allowed: int, unsure: int = 0, unsure_share: float = 0.0
+) -> Plan | None:
     """The fewest reviews after which, if they go as expected, the bound on what remains is `allowed` or less.
+
+    It is `None` if too many rows would be left `unsure`, since the bound counts those as wrong.
 
     Args:
         draws: those so far.
         found: how many wrong labels have been found.
         chances: of being wrong, for the rows that are still open, highest first.
         allowed: a number of rows.
+        unsure: how many of the open rows have been called that, and so are not asked again.
+        unsure_share: of the answers to come.
     """
-    rows, finds = len(chances), np.append(np.zeros(1), np.cumsum(chances))
-    best = Plan(max(rows - allowed, 0), 0)
+    rows, finds = len(chances) - unsure, np.append(np.zeros(1), np.cumsum(chances))
+    plans = []
+    if len(chances) - allowed <= rows * (1 - unsure_share) and unsure_share < 1:
+        plans.append(Plan(math.ceil(max(len(chances) - allowed, 0) / (1 - unsure_share)), 0))
     counts = np.unique(np.geomspace(1, max(rows, 1), PLANS_TRIED).astype(int))
     for suspects in [0, *counts[counts < rows].tolist()]:
-        pool = max(rows - suspects, 1)
-        so_far = _against_so_many(draws, found + finds[suspects] + allowed + 1).sum(axis=0)
-        rate, supposed = (finds[-1] - finds[suspects]) / pool, (allowed + 1) / pool
-        growth = _log_factors(np.array([rate]), np.array([supposed]), TILTS)
+        pool, found_next = max(rows - suspects, 1), (1 - unsure_share) * finds[suspects]
+        so_far = _against_so_many(draws, found + found_next + allowed + 1).sum(axis=0)
+        rate = unsure_share + (1 - unsure_share) * (finds[-1] - finds[suspects]) / pool
+        # Each unsure row uses up one of those allowed. On average, half of the draws come before a given one.
+        supposed = (allowed + 1 - unsure - unsure_share * (suspects + counts / 2)) / pool
+        growth = _log_factors(np.full(len(counts), rate), supposed, TILTS)
         suffices = logsumexp(LOG_STAKES + so_far + counts[:, None] * growth, axis=1) >= -np.log(RISK)
-        if suffices.any() and suspects + counts[suffices][0] < sum(best):
-            best = Plan(suspects, int(counts[suffices][0]))
-    return best
+        suffices &= (counts <= pool) & (unsure + unsure_share * (suspects + counts) <= allowed)
+        plans += [Plan(suspects, int(count)) for count in counts[suffices][:1]]
+    return min(plans, key=sum, default=None)

@@ -1,5 +1,7 @@
 """Which rows to review next."""
 
+import zlib
+
 import numpy as np
 
 from jtrust.confidence.advice import unlike_each_other
@@ -30,8 +32,11 @@ def chosen_rows(candidates: np.ndarray, count: int, beliefs: Beliefs | None) -> 
     return np.append(candidates[: count - len(settling)], settling).astype(int)
 
 
-def drawn_rows(pool: np.ndarray, count: int, seed: int, review_round: int) -> np.ndarray:
-    """Up to `count` rows of `pool`, each equally likely, in the order of their drawing."""
+def drawn_rows(pool: np.ndarray, count: int, seed: int, review_round: int, labels: np.ndarray) -> np.ndarray:
+    """Up to `count` rows of `pool`, each equally likely, in the order of their drawing.
+
+    The table's `labels` set the draws too. A corrected table would otherwise give the very rows that were corrected.
+    """
     # Not the plain seed, whose stream may also have made or sorted the user's table.
-    stream = np.random.SeedSequence(seed, spawn_key=(review_round, len(pool)))
+    stream = np.random.SeedSequence(seed, spawn_key=(review_round, len(pool), zlib.crc32(labels.tobytes())))
     return np.random.default_rng(stream).choice(pool, min(count, len(pool)), replace=False)

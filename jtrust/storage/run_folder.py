@@ -97,7 +97,9 @@ class _LastRun:
         for file in sorted(replaced):
             path = self.folder / file
             require(file in self.files, f"This run would overwrite {path}, which no earlier one wrote. {ELSEWHERE}")
-            if file == SUSPECTS and _may_hold_verdicts(path):
+            # Verdicts that only repeat trusted items are written again by the next run.
+            had_no_review = (self.writer_of(file) or {}).get("verdicts") == 0
+            if file == SUSPECTS and not had_no_review and _may_hold_verdicts(path):
                 raise InputError(f"{path} has been edited or holds verdicts, so it stays. {ELSEWHERE}")
             require(self.writer_of(file), f"{path} has been edited since jtrust wrote it, so it stays. {ELSEWHERE}")
 

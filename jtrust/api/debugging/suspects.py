@@ -58,6 +58,16 @@ class Suspects(Result):
         """The `label` and `weight` to train on, for each `row` in order. Never treat test rows this way."""
         return self.tables["training"]
 
+    def without_own_columns(self) -> "Suspects":
+        """Only the labels, suggestions and weights by row number, with nothing else of the user's table."""
+        suspects = self.suspects[["row", "label", "suggested", "confidence", "in_repair", "verdict"]]
+        return Suspects(
+            summary={key: value for key, value in self.summary.items() if isinstance(value, str | int | float)},
+            answer=[],
+            tables={"suspects": suspects, "training": self.training},
+            sheet=Sheet(suspects.head(0), suspects.head(0), self.sheet.choices),
+        )
+
     def _write_own_files(self, folder: Path) -> None:
         # Imported here because openpyxl is slow to load.
         from jtrust.storage.review_sheet import write_sheet
@@ -72,7 +82,8 @@ def _suspects_table(context: RankContext, ranking: Ranking, repair: Repair, hist
     data, beliefs = context.setup.data, context.consulted_beliefs
     rows = np.arange(len(data.x))
     checked, labels = data.checked, data.labels
-    judged = data.items.rows[data.items.from_verdict]
+    # A trusted item that contradicts its row is a verdict too, which `correct` must apply.
+    judged = np.union1d(data.items.rows[data.items.from_verdict], np.flatnonzero(history.still_wrong))
     verdicts = np.full(len(rows), "", dtype=object)
     verdicts[judged] = [as_verdict(label) for label in data.decode(labels[judged]).tolist()]
     verdicts[history.unsure] = word_for(DOUBTS, context.classes or [])
@@ -172,6 +183,7 @@ def _outcome(context: RankContext, ranking: Ranking, repair: Repair, flagged: in
         "method": method_name(context.options.method),
         "flagged": flagged,
         "reviewed": int(setup.data.checked.sum()),
+        "verdicts": len(setup.data.log),
         "outcome": repair.outcome,
         "repair_size": {"repaired": len(repair.rows), "already_holds": 0}.get(repair.outcome),
         "postcondition_after": repair.check and setup.measure(repair.check),

@@ -19,13 +19,14 @@ class History:
     log: pd.DataFrame
     checked: np.ndarray
     still_wrong: np.ndarray
+    recorded: np.ndarray
 
     @classmethod
     def of(cls, data: DebugData) -> "History":
         """Verdicts that were on no sheet make a round of their own."""
         rounds = data.log["round"].to_numpy()
         log = data.log.assign(round=np.where(rounds > 0, rounds, rounds.max(initial=0) + 1))
-        history = cls(log, data.checked, data.labels != data.recorded)
+        history = cls(log, data.checked, data.labels != data.recorded, data.recorded)
         if history.has_mixed_sheets:
             data.table.notes.append(MIXED_SHEETS)
         return history
@@ -40,6 +41,14 @@ class History:
     @cached_property
     def unsure(self) -> np.ndarray:
         return self._marked("unsure") & ~self.checked
+
+    @property
+    def unsure_share(self) -> float:
+        """Of the lines that were answered: among the random ones, or among all until there are any."""
+        is_answered = (self.checked | self.unsure)[self.log.index]
+        is_random = is_answered & (self.log["draw"] > 0)
+        rows = self.log.index[is_random if is_random.any() else is_answered]
+        return float(self.unsure[rows].mean()) if len(rows) else 0.0
 
     @property
     def next_round(self) -> int:

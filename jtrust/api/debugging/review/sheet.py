@@ -9,6 +9,8 @@ from jtrust.api.debugging.data import DebugData
 from jtrust.api.debugging.review.history import History
 from jtrust.api.result import with_own_columns
 from jtrust.confidence.beliefs import Beliefs
+from jtrust.data.cells import plain_numbers
+from jtrust.data.fingerprints import EXACT_BELOW
 from jtrust.data.review_files import Sheet
 from jtrust.data.review_log import as_columns
 from jtrust.data.review_rows import REVIEW_COLUMNS
@@ -46,16 +48,19 @@ def next_round(
     at_random = max(random_count(size, plan), len(pending))
     fits_on_the_sheet = len(candidates) + len(pending) <= size
     chosen = chosen_rows(candidates, size if fits_on_the_sheet else size - at_random, beliefs)
-    is_free[chosen] = False
+    # The workbook carries these with their verdicts, so that `correct` mends all that the bound takes as mended.
+    contradicted = np.flatnonzero(is_free & history.still_wrong)
+    outside = np.append(chosen, contradicted)
+    is_free[outside] = False
 
-    # Trusted items stay in the pool, since no file says which rows they were. Drawing one costs no review.
+    # Other trusted items stay in the pool, since no file says which rows they were. Drawing one costs no review.
     pool = np.flatnonzero(is_free)
     wanted = 0 if fits_on_the_sheet else at_random - len(pending)
-    drawn = drawn_rows(pool, wanted + int(history.checked[pool].sum()), seed, number)
+    drawn = drawn_rows(pool, wanted + int(history.checked[pool].sum()), seed, number, history.recorded)
     needs_review = ~history.checked[drawn]
     drawn = drawn[np.cumsum(needs_review) - needs_review < wanted]
     lines = pd.DataFrame({"draw": np.arange(len(drawn)) + 1, "draws": len(drawn), "pool": len(pool)}, drawn)
-    lines = lines.reindex(np.append(chosen, drawn), fill_value=0).assign(round=number, unsure=False, was_wrong=False)
+    lines = lines.reindex(np.append(outside, drawn), fill_value=0).assign(round=number, unsure=False, was_wrong=False)
 
     # Spread evenly, so that whoever stops halfway has done half of the random rows.
     random = np.append(pending, drawn[~history.checked[drawn]])
@@ -63,11 +68,25 @@ def next_round(
     return NextRound(np.append(chosen, random)[np.argsort(places, kind="stable")], pd.concat([history.log, lines]))
 
 
+def _as_shown(text: pd.Series, values: pd.Series) -> pd.Series:
+    """The `text` of some measurements as numbers, so that they sort, if that shows each just as it was written."""
+    filled = text.where(text != "")
+    numbers = plain_numbers(filled)
+    if numbers is None:
+        return text
+    shown = pd.Series(numbers, text.index)
+    is_spelt_alike = shown.astype(str).str.removesuffix(".0") == filled.str.removesuffix(".0")
+    is_exact = is_spelt_alike & (shown.abs() < EXACT_BELOW) & np.isclose(numbers, values)
+    return shown if (is_exact | filled.isna()).all() else text
+
+
 def _own_cells(data: DebugData, rows: np.ndarray) -> pd.DataFrame:
-    """Measurements as numbers, so that they sort. All else, ids included, as text."""
-    cells = data.shown_columns(rows)
-    numbers = [name for name in cells if data.encoding.kinds.get(name) == NUMBER]
-    return cells.astype(str).assign(**{name: data.features[name].iloc[rows].astype(float) for name in numbers})
+    """The table's own cells, as text or, where that changes nothing, as numbers."""
+    cells = data.shown_columns(rows).astype(str)
+    for name in cells:
+        if data.encoding.kinds.get(name) == NUMBER:
+            cells[name] = _as_shown(cells[name], data.features[name].iloc[rows])
+    return cells
 
 
 def review_sheet(data: DebugData, suspects: pd.DataFrame, history: History, upcoming: NextRound) -> Sheet:

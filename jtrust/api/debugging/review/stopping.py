@@ -47,13 +47,19 @@ def _next_finds(chances: np.ndarray, plan: Plan | None) -> float:
     return float(chosen.sum() + pool.sum() * min(at_random / max(len(pool), 1), 1))
 
 
-def _certificate_in_words(max_wrong: float, plan: Plan | None) -> str:
+def _certificate_in_words(max_wrong: float, is_certified: bool, plan: Plan | None) -> str:
+    claim = f"no more than {100 * max_wrong:g}% of the labels are"
+    if is_certified:
+        return (
+            f"Certified: {claim} still wrong. The review can stop. Give this run's review.xlsx or suspects.csv to "
+            "correct, since they hold every correction."
+        )
     if plan is None:
-        return f"Certified: no more than {100 * max_wrong:g}% of the labels are still wrong. The review can stop."
-    return (
-        f"Not yet certified that no more than {100 * max_wrong:g}% of the labels are wrong. "
-        f"That should take about {sum(plan):,} more reviews."
-    )
+        return (
+            f"Not certified that {claim} wrong. Rows marked unsure count as wrong, and at their present rate no number "
+            "of reviews would do. Settle those rows, or raise max_wrong."
+        )
+    return f"Not yet certified that {claim} wrong. That should take about {sum(plan):,} more reviews."
 
 
 def stopping(history: History, beliefs: Beliefs | None, max_wrong: float | None) -> Stopping:
@@ -82,9 +88,11 @@ def stopping(history: History, beliefs: Beliefs | None, max_wrong: float | None)
         )
     if max_wrong is not None:
         allowed = int(max_wrong * len(is_open) + ROUNDING)
-        plan = None if most <= allowed else plan_to_certify(draws, found, chances, allowed)
-        summary |= {"max_wrong": max_wrong, "certified": plan is None, "reviews_to_certify": sum(plan or [0])}
-        answer.append(_certificate_in_words(max_wrong, plan))
+        is_certified, unsure = most <= allowed, summary["unsure"]
+        plan = None if is_certified else plan_to_certify(draws, found, chances, allowed, unsure, history.unsure_share)
+        reviews = 0 if is_certified else plan and sum(plan)
+        summary |= {"max_wrong": max_wrong, "certified": is_certified, "reviews_to_certify": reviews}
+        answer.append(_certificate_in_words(max_wrong, is_certified, plan))
     if (count or judged) and len(chances):
         summary["expected_in_next_100"] = finds = _next_finds(chances, plan)
         answer.append(f"The next {min(NEXT_REVIEWS, len(chances))} reviews should find about {finds:.0f} errors.")
