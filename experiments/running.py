@@ -4,8 +4,9 @@ import inspect
 import json
 import os
 import traceback
+from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from hydra.conf import HydraConf
 from hydra.core.hydra_config import HydraConfig
@@ -69,6 +70,15 @@ def _failure(error: Exception) -> Summary:
     return {"status": status_of(error), "error": message}
 
 
+def _to_be_saved(model: Any) -> Any:
+    """The option `model` of `subsume`, marked so that an estimator which could not be saved is refused."""
+    # Imported here because it loads all that training needs.
+    from jtrust.api.subsumption.models import OwnEstimator, as_kind
+
+    kind = as_kind(model)
+    return replace(kind, must_be_saved=True) if isinstance(kind, OwnEstimator) else model
+
+
 class _Job:
     """Every process of a cluster runs the job. Only the one that `writes` touches its folder."""
 
@@ -108,6 +118,8 @@ class _Job:
     def _work(self, arguments: Config) -> Result:
         if self.resumes:
             arguments[CHECKPOINTS] = self.out / checkpoints.FOLDER_NAME
+        if self.command.name == "subsume":
+            arguments["model"] = _to_be_saved(arguments["model"])
         # Both before and after: a file may be edited during the work, and the work may import more.
         code_at_the_start = code_checksums()
         result = self.command.job()(**arguments)

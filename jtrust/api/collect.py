@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from jtrust.api.result import Result
+from jtrust.api.shipping import choice_in_words, chosen_jobs
 from jtrust.errors import exit_status, require
 from jtrust.reporting.multirun_plots import frontiers_plot, jobs_plot
 from jtrust.reporting.tables import mean_and_spread
@@ -94,18 +95,19 @@ class _Settings:
         return _beside(self.options, means).rename(columns={"job": "first_job", "count": "seeds"})
 
 
-def _add_frontiers(result: Result, tables: pd.DataFrame, settings: _Settings) -> None:
+def _add_frontiers(result: Result, tables: pd.DataFrame, settings: _Settings, test_rows_certify: bool) -> None:
     frontier = tables[tables["diverged"] == "False"]
     frontier = frontier.assign(**{name: pd.to_numeric(frontier[name]) for name in ["strength", *GAINS]})
     split = "test" if (frontier["split"] == "test").any() else "validation"
+    rows_name = "certifying" if split == "test" and test_rows_certify else split
     means = settings.over_seeds(frontier, CANDIDATE, GAINS)
     chosen = frontier[(frontier["selected"] == "True") & (frontier["split"] == split)]
     chosen_means = settings.with_options(settings.over_seeds(chosen, [], GAINS))
     result.tables |= {"over_seeds": chosen_means, "frontier_over_seeds": settings.with_options(means)}
     if len(chosen_means):
-        title = f"The chosen models on {split} rows: mean and standard deviation over seeds"
+        title = f"The chosen models on {rows_name} rows: mean and standard deviation over seeds"
         result.shown[title] = chosen_means.drop(columns="first_job").dropna(axis=1, how="all")
-    result.figures["frontiers"] = partial(frontiers_plot, means[means["split"] == split], settings.names, split)
+    result.figures["frontiers"] = partial(frontiers_plot, means[means["split"] == split], settings.names, rows_name)
 
 
 def _add_headlines(result: Result, figures: pd.DataFrame, options: pd.DataFrame, settings: _Settings) -> None:
@@ -133,22 +135,29 @@ def collect_jobs(jobs: list[Job], root: Path) -> Result:
     folders = [job.folder and os.path.relpath(job.folder, root) for job in jobs]
     failures = [_failure(job, names[job.number]) for job in jobs if exit_status(job.summary["status"])]
     status = "failed" if failures else "ok"
+    chosen = chosen_jobs(jobs, options)
+    ship = [job.number for job in chosen if job.summary["certified"]]
     result = Result(
-        summary={"command": "collect", "status": status, "jobs": len(jobs), "failures": failures},
-        answer=[f"{len(jobs) - len(failures)} of {len(jobs)} jobs succeeded.", *failures],
+        summary={"command": "collect", "status": status, "jobs": len(jobs), "failures": failures, "ship": ship},
+        answer=[
+            f"{len(jobs) - len(failures)} of {len(jobs)} jobs succeeded.",
+            *failures,
+            *choice_in_words(chosen, names),
+        ],
         tables={"collected": _beside(options, tables), "jobs": outcomes.assign(folder=folders)},
         shown={"Jobs": outcomes.drop(columns="error", errors="ignore")},
     )
     figures = summaries.filter(HEADLINE_FIGURES).select_dtypes("number").dropna(how="all")
     if {*CANDIDATE, *GAINS, "diverged"} <= set(tables):
-        _add_frontiers(result, tables, _Settings(jobs, options))
+        test_rows_certify = any(job.summary.get("test_rows_certify") for job in jobs)
+        _add_frontiers(result, tables, _Settings(jobs, options), test_rows_certify)
     elif figures.size:
         _add_headlines(result, figures, options, _Settings(jobs, options))
     return result
 
 
 def collect(folder: str | os.PathLike) -> Result:
-    """Merge a multirun into one table and plot, with means over seeds, and list its failed jobs.
+    """Merge a multirun into one table and plot, list its failed jobs, and name the job to ship.
 
     Args:
         folder: the `out=` folder of a multirun. Its jobs' folders may have any name and depth.

@@ -1,6 +1,7 @@
 """Which rows belong together, such as those of one customer, and which are the latest."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,14 @@ from jtrust.data.blocks import evenly_spaced
 from jtrust.data.cells import PLAIN_NUMBER, looks_like_id, plain_numbers
 from jtrust.data.encoders.category import MOST_CATEGORIES
 from jtrust.data.repeats import find_copies
-from jtrust.data.schema import DATE, NUMBER
+from jtrust.data.resemblance import UnitColumn, likeliest_unit_column
+from jtrust.data.schema import CATEGORY, DATE, NUMBER, TEXT
 from jtrust.data.table import Table
 
 NO_UNIT = "none"
 # Names of columns that say whose row it is. Words such as `device` may be plain categories unless a number follows.
 PERSON = re.compile(
-    r"(?i)customer|client|user(name)?|patient|participant|person|household|e-?mail([\W_]*address)?"
+    r"(?i)customer|client|user(name)?|patient|participant|person|household|e-?mail|(.*[\W_]|e-?mail)?address|phone"
     r"|(customer|client|user|patient|subject|member|account|student|employee|device)[\W_]*(id|no\.?|nr|num|number|key)"
 )
 # These repeat only because several files were joined.
@@ -27,6 +29,9 @@ ROW_COUNTER = re.compile(r"(?i)index|row|unnamed: \d+")
 MOST_VALUES_OF_A_CATEGORY_ID = 20
 # Real categories have a few common values. Codes that name customers have none.
 LARGEST_SHARE_OF_A_CODE = 0.01
+# The values of a column such as a name are shared by fewer units than this, on average.
+MOST_UNITS_FOR_AN_ID = 1.5
+EMAIL_ADDRESS = r"[^@\s]+@[^@\s]+"
 SAMPLE_CELLS = 500
 SHORTEST_HASH = 16
 
@@ -38,14 +43,20 @@ class RowUnits(NamedTuple):
     columns: list[str]
     copies: bool
 
+    def summary(self) -> dict[str, object]:
+        return {"count": len(np.unique(self.keys)), "columns": self.columns, "copies": self.copies}
+
     def in_words(self) -> str:
-        """Empty if every row is its own unit."""
+        """What was taken to be independent."""
         causes = [f"rows with the same {name!r}" for name in self.columns]
         if self.copies:
             causes.append("copies of a row")
         sizes = np.unique(self.keys, return_counts=True)[1]
         if sizes.max() == 1:
-            return ""
+            return (
+                f"Each of the {len(self.keys):,} rows counts as independent of the others. If some belong together, "
+                "as those of one person do, set unit=COLUMN."
+            )
         return (
             f"The {len(self.keys):,} rows count as {len(sizes):,} independent units of up to {sizes.max():,} rows: "
             f"{' and '.join(causes)} belong together. To change that, set unit=COLUMN, or unit={NO_UNIT}."
@@ -138,6 +149,61 @@ def find_units(table: Table, features: pd.DataFrame, columns: list[str], indepen
     links = (np.ones(len(partners), bool), (np.resize(rows, len(partners)), partners))
     _, keys = connected_components(coo_array(links, shape=(len(rows), len(rows))), directed=False)
     return RowUnits(keys, columns, copies=bool((copied != rows).any()))
+
+
+def with_found_units(
+    table: Table, features: pd.DataFrame, kinds: dict[str, str], labels: np.ndarray, units: RowUnits, taken: list[str]
+) -> tuple[RowUnits, list[UnitColumn]]:
+    """`units`, joined further by any columns whose equal values mark rows that resemble each other, and those columns.
+
+    Args:
+        table: the user's rows.
+        features: their parsed feature columns.
+        kinds: how those were read.
+        labels: class numbers, or values as floats.
+        units: those that are known already.
+        taken: columns that have another job, such as the label.
+    """
+
+    def found_in_table(names: Iterable[str]) -> set[str]:
+        return {table.find(name) for name in names if table.has(name)}
+
+    skipped, not_others = found_in_table(taken), found_in_table([*taken, *features])
+    others = [name for name in table.frame if name not in not_others and not ROW_COUNTER.fullmatch(name)]
+    parsed = [name for name in features if kinds[name] in (NUMBER, CATEGORY, DATE, TEXT)]
+    parsed = [name for name in parsed if table.find(name) not in skipped]
+    columns = pd.concat([table.frame[others], features[parsed]], axis="columns")
+    never_codes = {name for name in parsed if kinds[name] in (DATE, TEXT)}
+    found: list[UnitColumn] = []
+    while not table.holds_images and columns.shape[1]:
+        # One row stands for each unit, so that what is known already is not found again.
+        rows = np.unique(units.keys, return_index=True)[1]
+        column = likeliest_unit_column(columns.iloc[rows], features.iloc[rows], labels[rows], never_codes)
+        if column is None:
+            break
+        found.append(column)
+        columns = columns.drop(columns=column.name)
+        units = find_units(table, features, [*units.columns, column.name])
+    return units, found
+
+
+def identifying_columns(table: Table, features: pd.DataFrame, kinds: dict[str, str], units: RowUnits) -> list[str]:
+    """Those of the `features` that say who a row is about. A model would store them, and new people have others."""
+
+    def identifies(name: str) -> bool:
+        if kinds[name] == NUMBER:
+            values = features[name].dropna()
+            return not (values % 1).any() and values.nunique() > MOST_VALUES_OF_A_CATEGORY_ID
+        levels, codes = features[name].cat.categories, features[name].cat.codes
+        if len(levels) <= MOST_VALUES_OF_A_CATEGORY_ID:
+            return False
+        if PERSON.fullmatch(name) or np.mean(levels.str.fullmatch(EMAIL_ADDRESS)) > 0.5:
+            return True
+        return bool(units.columns) and pd.Series(units.keys).groupby(codes).nunique().mean() < MOST_UNITS_FOR_AN_ID
+
+    chosen = {table.find(name) for name in table.reading.named_columns}
+    tried = [name for name in features if kinds[name] == CATEGORY or (kinds[name] == NUMBER and PERSON.fullmatch(name))]
+    return [name for name in tried if name not in chosen and identifies(name)]
 
 
 def row_times(table: Table, name: str, kind: str) -> np.ndarray:

@@ -9,10 +9,12 @@ from jtrust.errors import InputError, require
 from jtrust.parts import TAG, Stored
 from jtrust.storage.files import read_tree, write_tree
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FORMAT_1_MOST_LEVELS = 100
 FORMAT_1_EMBEDDINGS = {"none": "NoEmbedding", "bins": "Bins", "landmarks": "Landmarks"}
 FILE_NAME = "model.safetensors"
+PICKLE_SUFFIXES = frozenset({".joblib", ".pkl", ".pickle"})
+PICKLE_STARTS = [bytes([0x80, protocol]) for protocol in range(2, 6)]
 
 
 def write_model(contents: dict[str, Stored], folder: Path) -> None:
@@ -66,13 +68,27 @@ def _from_format_2(contents: dict[str, Stored]) -> dict[str, Stored]:
     return {TAG: "SubsumingModel"} | contents
 
 
+def _why_unreadable(path: Path, error: ValueError) -> str:
+    with path.open("rb") as file:
+        is_pickle = file.read(2) in PICKLE_STARTS or PICKLE_SUFFIXES.intersection(path.suffixes)
+    if is_pickle:
+        return (
+            f"{path} is a joblib or pickle file, which can run any code, so jtrust does not open it. If you trust it, "
+            "pass trusted=joblib.load(PATH) in Python, or put its predictions in a column and set trusted_column."
+        )
+    if path.suffix != ".safetensors":
+        return f"{path} is not a jtrust model. Give the model folder of a subsume run."
+    return f"{path} is cut short, damaged or not a jtrust model ({error}). Copy it again."
+
+
 def read_model(saved: Path) -> dict[str, Stored]:
     path = model_file(saved)
     try:
         contents = read_tree(path)
     except ValueError as error:
-        raise InputError(f"{path} is cut short, damaged or not a jtrust model ({error}). Copy it again.") from error
+        raise InputError(_why_unreadable(path, error)) from error
     version = contents.pop("format_version", None)
+    # Format 4 only adds fields, which have defaults.
     migrations = [_from_format_1, _from_format_2]
     require(version in range(1, FORMAT_VERSION + 1), f"{path} has format {version}, which needs a newer jtrust.")
     for migrate in migrations[version - 1 :]:

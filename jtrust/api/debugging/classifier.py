@@ -6,15 +6,15 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.pipeline import Pipeline
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from jtrust.api.checks import LARGEST_COUNT
 from jtrust.api.debugging.debug_labels import debug_labels
+from jtrust.api.estimators import fit_weighted, seeded_clone, takes_weights
 from jtrust.data.cells import name_key, name_keys
 from jtrust.data.review_files import Reviews
 from jtrust.errors import require
@@ -26,14 +26,6 @@ LEAST_KEPT_WEIGHT = 0.5
 
 def _has(method: str) -> Callable[["LabelCleaningClassifier"], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
-
-
-def _weight_parameter(estimator: BaseEstimator) -> str | None:
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        inner = _weight_parameter(last)
-        return inner and f"{name}__{inner}"
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 
 def _as_rows(X: Rows) -> Rows:
@@ -57,12 +49,13 @@ class LabelCleaningClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
 
     Args:
         estimator: any classifier or pipeline. If it takes no `sample_weight`, rows of low weight are left out.
-        random_state: sets the folds and samples.
+        random_state: sets the folds and samples, and any `random_state` that `estimator` leaves unset.
         options: more options for `debug_labels`, such as `{"ignore": ["id"]}`.
 
     Attributes:
         estimator_: the fitted clone.
-        result_: that of `debug_labels`, with `suspects`, `training` and `save`.
+        result_: that of `debug_labels`, with `suspects`, `training` and `save`. A pickle keeps only its
+            labels, suggestions and weights by row number.
     """
 
     def __init__(
@@ -75,6 +68,12 @@ class LabelCleaningClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
         self.estimator = estimator
         self.random_state = random_state
         self.options = options
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "result_" in state:
+            state["result_"] = self.result_.without_own_columns()
+        return state
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -112,10 +111,10 @@ class LabelCleaningClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
 
         training = self.result_.training
         labels, weights = _in_own_values(training["label"], np.asarray(y)), training["weight"].to_numpy()
-        fresh, parameter = clone(self.estimator), _weight_parameter(self.estimator)
-        if parameter:
+        fresh = seeded_clone(self.estimator, seed)
+        if takes_weights(fresh):
             own_weights = 1 if sample_weight is None else np.asarray(sample_weight)
-            self.estimator_ = fresh.fit(X, labels, **{parameter: weights * own_weights})
+            self.estimator_ = fit_weighted(fresh, X, labels, weights * own_weights)
         else:
             require(sample_weight is None, f"{type(fresh).__name__} takes no sample_weight.")
             kept = np.flatnonzero(weights >= LEAST_KEPT_WEIGHT)

@@ -25,7 +25,7 @@ ViewModel = Estimator | FlaxModule
 
 def is_estimator(model: object) -> TypeGuard[Estimator]:
     """Not by `isinstance`, which from Python 3.12 on misses the methods that a wrapper passes through."""
-    return all(hasattr(model, name) for name in ("get_params", "fit", "predict"))
+    return all(hasattr(model, name) or hasattr(type(model), name) for name in ("get_params", "fit", "predict"))
 
 
 def check_model(option: str, model: object) -> None:

@@ -10,15 +10,18 @@ from jtrust.api.options import UNIT_HELP
 from jtrust.api.result import Result, input_files
 from jtrust.api.runtime import running_on
 from jtrust.api.subsumption.cells import MOST_CELLS_NAMED, Cells
+from jtrust.api.subsumption.decider import Floors
 from jtrust.api.subsumption.inputs import Inputs
 from jtrust.api.subsumption.losses import Outcomes
 from jtrust.api.subsumption.model import SubsumingModel
 from jtrust.api.subsumption.options import DEFAULT_LEVEL, GroupOptions
 from jtrust.api.subsumption.saved_options import ModelAndRows, SavedModelOptions
 from jtrust.api.subsumption.sign_off import SHOWN_GROUPS, sign_off
-from jtrust.data.labels import Label, label_column
+from jtrust.data.cells import name_key
+from jtrust.data.labels import Label, label_column, label_columns
 from jtrust.data.numbered import kinds_in_brief
-from jtrust.data.units import NO_UNIT, RowUnits, find_units, means_no_unit, unit_columns
+from jtrust.data.table import Table
+from jtrust.data.units import NO_UNIT, RowUnits, find_units, means_no_unit, unit_columns, with_found_units
 from jtrust.errors import InputError, require
 from jtrust.options import Form, option, takes
 from jtrust.reporting.subsumption_plots import interval_plot
@@ -26,6 +29,11 @@ from jtrust.subsumption.bounds import Units, lower_bound, rows_needed, upper_bou
 from jtrust.subsumption.cells import level_for_each
 
 ALL_ROWS = "all rows"
+NO_BOUNDS = (0.0, 1.0)
+NO_NEW_ROWS = (
+    "The model was fitted or certified on every one of these rows, so the figures below flatter it and are no "
+    "evidence. Give rows that it has not seen."
+)
 
 
 @dataclass(frozen=True)
@@ -42,9 +50,9 @@ class AuditOptions(SavedModelOptions, GroupOptions, LabelledRows):
     unit: str | None = option(None, f"{UNIT_HELP}; by default as in training", form=Form.TEXT)
 
 
-def _units(model: SubsumingModel, inputs: Inputs, unit: str | None) -> RowUnits:
-    """Rows belong together as they did in training, unless `unit` says otherwise."""
-    table, roles = inputs.table, model.roles
+def _row_units(model: SubsumingModel, inputs: Inputs, labels: np.ndarray, options: AuditOptions) -> RowUnits:
+    """Rows belong together as they did in training, and as these rows show, unless `unit` says otherwise."""
+    table, roles, unit = inputs.table, model.roles, options.unit
     independent = roles.independent if unit is None else means_no_unit(table, unit)
     if unit is None and roles.units:
         for name in roles.units:
@@ -57,8 +65,25 @@ def _units(model: SubsumingModel, inputs: Inputs, unit: str | None) -> RowUnits:
     else:
         id_column = roles.id_column if roles.id_column and table.has(roles.id_column) else None
         # An id-like column that was a feature in training had few values there. Here it may have many.
-        columns = unit_columns(table, unit, id_column, [model.label])
-    return find_units(table, inputs.features, columns, independent)
+        columns = unit_columns(table, unit, id_column, [model.label, *roles.not_units])
+    units = find_units(table, inputs.features, columns, independent)
+    if unit is not None or independent:
+        return units
+    taken = [*columns, *roles.not_units, *label_columns(table, model.label if options.label is None else options.label)]
+    return with_found_units(table, inputs.features, model.encoding.kinds, labels, units, taken)[0]
+
+
+def _units(model: SubsumingModel, table: Table, row_units: RowUnits, unit: str | None) -> Units:
+    """A unit as large as training's largest may be missing from these rows by chance, so the bounds allow for one."""
+    units = Units.of(row_units.keys)
+    as_in_training = unit is None or (table.has(unit) and name_key(unit) in map(name_key, model.roles.units))
+    return units._replace(largest=max(units.largest, model.roles.largest_unit)) if as_in_training else units
+
+
+def _certified_groups(model: SubsumingModel) -> dict[str, str]:
+    """Their names by key. Format 3 lists them only in the least shifts."""
+    floors = model.decider.floors or Floors()
+    return model.roles.groups or {key: f"{floors.group} {key!r}" for key in floors.by_group}
 
 
 def _budget_and_level(options: AuditOptions, model: SubsumingModel) -> tuple[float, float]:
@@ -70,12 +95,15 @@ def _budget_and_level(options: AuditOptions, model: SubsumingModel) -> tuple[flo
 
 
 def _bounds(outcomes: Outcomes, cells: Cells, level: float) -> dict[str, tuple[float, float]]:
-    """On gain_b, overall and in each cell that has rows. Any lower bound may speak alone, so they share the level."""
-    overall = Units.of(outcomes.unit_keys).tally(outcomes.lost)
-    in_cells = zip(cells.every, cells.tallies(outcomes.lost), strict=True)
-    tallies = {ALL_ROWS: overall} | {cell.name: tally for cell, tally in in_cells if len(cell.rows)}
-    each = level_for_each(len(tallies), level)
-    return {name: (lower_bound(tally, each), upper_bound(tally, level)) for name, tally in tallies.items()}
+    """On gain_b, overall and in each cell. Any lower bound may speak alone, so they share the level."""
+    lost = outcomes.lost[outcomes.rows]
+    tallies = {ALL_ROWS: outcomes.tally()}
+    tallies |= {cell.name: tally for cell, tally in zip(cells.every, cells.tallies(lost), strict=True)}
+    each = level_for_each(sum(tally.all_rows > 0 for tally in tallies.values()), level)
+    return {
+        name: (lower_bound(tally, each), upper_bound(tally, level)) if tally.all_rows else NO_BOUNDS
+        for name, tally in tallies.items()
+    }
 
 
 def _verdict(bounds: dict[str, tuple[float, float]], budget: float) -> tuple[str, list[str]]:
@@ -87,40 +115,68 @@ def _verdict(bounds: dict[str, tuple[float, float]], budget: float) -> tuple[str
     return "undecided" if doubtful else "confirmed", doubtful
 
 
+def _new_rows(model: SubsumingModel, inputs: Inputs) -> np.ndarray:
+    """The numbers of the rows that the model was neither fitted nor certified on."""
+    seen = model.roles.seen
+    return np.flatnonzero(~seen.among(inputs.features)) if seen else np.arange(len(inputs.table))
+
+
+def _cells(model: SubsumingModel, outcomes: Outcomes) -> Cells:
+    """The classes and groups that the certificate is for, also those that have no rows here."""
+    certificate, rows = model.certificate, outcomes.rows
+    per_class, per_group = (certificate.per_class, certificate.per_group) if certificate else (False, None)
+    cells = Cells.of(outcomes.inputs, outcomes.labels, rows, outcomes.units.take(rows), per_class, per_group)
+    return cells.with_groups(_certified_groups(model))
+
+
+def _what_is_lacking(outcomes: Outcomes, cells: Cells, budget: float, level: float) -> list[str]:
+    """For an audit that is undecided."""
+    if empty := [cell.name for cell in cells.every if not len(cell.rows)]:
+        return [f"There are no rows of {', '.join(empty[:MOST_CELLS_NAMED])}."]
+    needed = None if cells.every else rows_needed(outcomes.tally(), budget, level)
+    return [f"At this rate, about {needed:,} rows would confirm it."] if needed else []
+
+
 @takes(AuditOptions)
 def audit(options: AuditOptions) -> Result:
     """Test a saved model's budget on newly labelled rows.
 
     The result's `status` is `confirmed`, `violated` or `undecided`. Each of the two definite verdicts is a one-sided
     test like the certificate's, and is wrong with probability at most `1 - level`.
-    A certificate for every class or group is tested in each of them.
+    A certificate for every class or group is tested in each of them. Rows that the model was fitted or certified on
+    are left out.
     """
     model, inputs = options.model_and_inputs()
     budget, level = _budget_and_level(options, model)
     labels = model.classes.codes(label_column(inputs.table, model.label if options.label is None else options.label))
     with running_on(options.device, options.precision, wants_float64=False) as runtime:
         trusted, predictions = model.trusted.predict(inputs), model.answers(inputs).predictions
-    units = _units(model, inputs, options.unit)
-    if about_units := units.in_words():
-        inputs.table.notes.append(about_units)
-    outcomes = Outcomes(inputs, np.arange(len(labels)), labels, trusted, predictions, units.keys)
-    certificate = model.certificate
-    per_class, per_group = (certificate.per_class, certificate.per_group) if certificate else (False, None)
-    compared = sign_off(outcomes, "these", options.group or per_group, level, model.decider.costs)
-    measured, tally = outcomes.gains(), Units.of(units.keys).tally(outcomes.lost)
-    cells = Cells.of(inputs, labels, outcomes.rows, Units.of(units.keys), per_class, per_group)
-    bounds = _bounds(outcomes, cells, level)
+    row_units, new = _row_units(model, inputs, labels, options), _new_rows(model, inputs)
+    units = _units(model, inputs.table, row_units, options.unit)
+    # Old rows are described if there are no others, but they are never evidence.
+    outcomes = Outcomes(inputs, new if len(new) else np.arange(len(labels)), labels, trusted, predictions, units)
+    cells = _cells(model, outcomes)
+    bounds = _bounds(outcomes, cells, level) if len(new) else {ALL_ROWS: NO_BOUNDS}
     (verdict, because), (low, high) = _verdict(bounds, budget), bounds[ALL_ROWS]
+    described = row_units._replace(keys=row_units.keys[outcomes.rows])
+    compared = sign_off(model, outcomes, described, "these", options.group or cells.group, level)
+    measured, left_out = outcomes.gains(), len(labels) - len(new)
 
     where = f", for {', '.join(because[:MOST_CELLS_NAMED])}" if because and cells.every else ""
-    answer = [
-        f"The budget of {budget:.2%} is {verdict} at the {level * 100:g}% level{where}.",
-        f"The model lost {outcomes.lost.sum():,} of {len(labels):,} rows: gain_b is {measured.gain_b:.2%}, with "
-        f"one-sided bounds {low:.2%} and {high:.2%}. Accuracy is {measured.accuracy:.2%}, against the trusted model's "
-        f"{measured.trusted_accuracy:.2%}.",
-    ]
-    if verdict == "undecided" and not cells.every and (needed := rows_needed(tally, budget, level)):
-        answer.append(f"At this rate, about {needed:,} rows would confirm it.")
+    answer = [f"The budget of {budget:.2%} is {verdict} at the {level * 100:g}% level{where}."]
+    if left_out:
+        answer.append(
+            f"{left_out:,} rows that the model was fitted or certified on were left out." if len(new) else NO_NEW_ROWS
+        )
+    answer.append(
+        f"The model lost {outcomes.tally().lost_rows:,.0f} of {len(outcomes.rows):,} rows: gain_b is "
+        f"{measured.gain_b:.2%}, with one-sided bounds {low:.2%} and {high:.2%}. Accuracy is {measured.accuracy:.2%}, "
+        f"against the trusted model's {measured.trusted_accuracy:.2%}."
+    )
+    if units.largest > Units.of(row_units.keys).largest:
+        answer.append(f"The bounds allow for a unit of {units.largest:,} rows, as large as one in training.")
+    if verdict == "undecided" and len(new):
+        answer += _what_is_lacking(outcomes, cells, budget, level)
     return Result(
         summary={
             "command": "audit",
@@ -128,7 +184,8 @@ def audit(options: AuditOptions) -> Result:
             "verdict": verdict,
             "max_gain_b": budget,
             "level": level,
-            "rows": len(labels),
+            "rows": len(new),
+            "rows_left_out": left_out,
             **measured._asdict(),
             "lower_bound": low,
             "upper_bound": high,
@@ -140,7 +197,7 @@ def audit(options: AuditOptions) -> Result:
         answer=answer + compared.answer,
         tables=compared.tables,
         shown=compared.shown,
-        rows=("Lost rows", outcomes.lost_rows(model.shown_columns(inputs.table))),
+        rows=("Lost rows", compared.tables["lost_rows"]),
         figures={"losses": partial(interval_plot, compared.tables["losses"].head(SHOWN_GROUPS), budget)},
         inputs=input_files(options.input, options.label),
     )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from jtrust.api.subsumption.decider import Decider, Opinions, trusted_probabilities
+from jtrust.api.subsumption.decider import Decider, Opinions, ask_trusted
 from jtrust.api.subsumption.fitted import FittedModel
 from jtrust.api.subsumption.splits import Split
 from jtrust.subsumption.blend import Blend, Spread, fit_class_blend, fit_value_blend
@@ -37,7 +37,7 @@ def leaning_decider(
     hears_trusted = copy is None and not inputs.regression
     opinions = opinions._replace(
         trusted=split.trusted,
-        trusted_probabilities=trusted_probabilities(split.trusted_model, inputs) if hears_trusted else None,
+        trusted_probabilities=ask_trusted(split.trusted_model, inputs)[1] if hears_trusted else None,
         copied=copy.logits(inputs) if copy else None,
     )
     blend = _blend(split, opinions, hears_trusted)

@@ -51,6 +51,12 @@ class Cells(NamedTuple):
         }
         return cls(classes, groups, group)
 
+    def with_groups(self, names: dict[str, str]) -> "Cells":
+        """With an empty cell for each of these groups, given as `names` by key, that has no rows here."""
+        no_rows = np.zeros(0, int)
+        empty = {key: Cell(name, no_rows, Units.of(no_rows)) for key, name in names.items() if key not in self.groups}
+        return self._replace(groups=self.groups | empty)
+
     @property
     def every(self) -> list[Cell]:
         return [*self.classes, *self.groups.values()]

@@ -39,9 +39,11 @@ class Opinions(NamedTuple):
         return [*self.outputs, called, np.log(self.trusted_probabilities + LEAST_TRUSTED_PROBABILITY)]
 
 
-def trusted_probabilities(trusted: TrustedModel, inputs: Inputs) -> np.ndarray | None:
-    """Those of the `trusted` model for `inputs`, if it has any."""
-    return trusted.probabilities(inputs) if isinstance(trusted, HasProbabilities) else None
+def ask_trusted(trusted: TrustedModel, inputs: Inputs) -> tuple[np.ndarray, np.ndarray | None]:
+    """The predictions of the `trusted` model for `inputs`, and its probabilities if it has any."""
+    if isinstance(trusted, HasProbabilities):
+        return trusted.predict_with_probabilities(inputs)
+    return trusted.predict(inputs), None
 
 
 @saved_part
@@ -98,10 +100,10 @@ class Decider:
         opinions = Opinions(outputs, copied=self.copy.logits(inputs) if self.copy else None)
         if trusted is None:
             return opinions
-        opinions = opinions._replace(trusted=trusted.predict(inputs))
+        predictions, probabilities = ask_trusted(trusted, inputs)
+        opinions = opinions._replace(trusted=predictions)
         if len(self.blend.weights) == len(opinions.sources(self.hears_trusted)):
             return opinions
-        probabilities = trusted_probabilities(trusted, inputs)
         if probabilities is None:
             raise InputError("This model builds on the trusted model's probabilities. Pass the whole estimator.")
         return opinions._replace(trusted_probabilities=probabilities)

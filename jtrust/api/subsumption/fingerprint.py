@@ -10,8 +10,10 @@ from types import CodeType, FunctionType
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
+import pandas as pd
 
 from jtrust.api.subsumption.inputs import Inputs
+from jtrust.data.blocks import evenly_spaced
 from jtrust.data.encoding import Encoding
 from jtrust.data.labels import Classes
 from jtrust.data.values import Values
@@ -22,6 +24,8 @@ from jtrust.parts import saved_part
 ROWS_FOR_SCORES, ROWS_FOR_LABELS = 256, 4096
 # Another device may round a score differently, and so tip a label that lies on the boundary.
 SCORE_TOLERANCE, SHARE_THAT_MAY_DIFFER = 1e-3, 5e-4
+# So may another batch size.
+ROWS_THAT_MAY_TIP = 1
 
 
 @runtime_checkable
@@ -46,6 +50,27 @@ class HoldsOwnCode(Protocol):
 def made_up_matrix(width: int) -> np.ndarray:
     """Encoded rows, the same on every machine."""
     return np.random.RandomState(0).normal(size=(ROWS_FOR_SCORES, width))
+
+
+def require_row_by_row(ask: Callable[[pd.DataFrame], np.ndarray], rows: pd.DataFrame, option: str) -> None:
+    """Refuse the code given as `option` if its answer for one of the training `rows` depends on the others.
+
+    The rows with the lowest answers are asked about again on their own, which moves any mean or rank over the batch.
+    """
+    sample = rows.iloc[evenly_spaced(len(rows), ROWS_FOR_SCORES)]
+    try:
+        together = ask(sample).reshape(len(sample), -1)
+        lowest = np.sort(np.argsort(together[:, 0], kind="stable")[: len(sample) // 2 + 1])
+        apart = ask(sample.iloc[lowest]).reshape(len(lowest), -1)
+    except (ValueError, IndexError):
+        # It answers only for the whole table, as a function that returns a fixed array does.
+        return
+    differs = ~np.isclose(apart, together[lowest], SCORE_TOLERANCE, SCORE_TOLERANCE).all(axis=1)
+    require(
+        differs.sum() <= ROWS_THAT_MAY_TIP,
+        f"Your {option}= answers differently for the same row when it comes with other rows, so no figure would hold "
+        "for a new file. Replace any mean, rank or random draw over its input by a constant.",
+    )
 
 
 def _outline(model: object) -> str:

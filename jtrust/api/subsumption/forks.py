@@ -2,23 +2,21 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _FIRST_PROCESS = os.getpid()
 
 
-def is_forked() -> bool:
-    """Whether this process was forked from the one that imported this module."""
-    return os.getpid() != _FIRST_PROCESS
-
-
 @contextmanager
 def safe_after_fork() -> Iterator[None]:
-    """In a forked process, keep OpenMP to one thread. With more it would wait for ever on its parent's threads."""
-    if not is_forked():
-        yield
-        return
-    with threadpool_limits(1, "openmp"):
+    """In a forked process, run OpenMP code on one thread. With more it would wait for ever on its parent's threads."""
+    with ExitStack() as restoring:
+        if os.getpid() != _FIRST_PROCESS:
+            for library in ThreadpoolController().select(user_api="openmp").lib_controllers:
+                # A limit on threads would not do, since LightGBM's estimators ask for their own number.
+                openmp = library.dynlib
+                restoring.callback(openmp.omp_set_max_active_levels, openmp.omp_get_max_active_levels())
+                openmp.omp_set_max_active_levels(0)
         yield

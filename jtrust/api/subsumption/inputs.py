@@ -1,5 +1,6 @@
 """Rows in each form that some model needs."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import DTypeLike
 from jtrust.data.encoding import Encoding
 from jtrust.data.labels import Classes, Label, label_column
 from jtrust.data.own_columns import own_columns
+from jtrust.data.pools import Pool
 from jtrust.data.table import Table
 from jtrust.data.values import Values
 from jtrust.errors import InputError
@@ -54,9 +56,9 @@ class Inputs(NamedTuple):
         """The encoded rows, with numbers standardised if `scale`."""
         return self.encoding.encode(self.features, scale, dtype)
 
-    def own_columns(self, names: list[str] | None = None) -> pd.DataFrame:
-        """The rows as the user gave them, in the columns `names`, by default the features."""
-        return own_columns(self.table, self.features, self.encoding.kinds, names or list(self.features))
+    def own_columns(self, names: list[str] | None = None, pools: Sequence[Pool] = ()) -> pd.DataFrame:
+        """The rows in the columns `names`, by default the features, typed as the training table's `pools` are."""
+        return own_columns(self.table, self.features, self.encoding.kinds, names or list(self.features), pools)
 
     def take(self, rows: np.ndarray) -> "Inputs":
         """Some of the rows. `table` stays whole."""

@@ -10,7 +10,7 @@ from jtrust.api.result import with_own_columns
 from jtrust.api.subsumption.cells import group_names
 from jtrust.api.subsumption.inputs import Inputs
 from jtrust.data.numbered import without_long_runs
-from jtrust.subsumption.bounds import Units, lower_bound, upper_bound
+from jtrust.subsumption.bounds import Tally, Units, lower_bound, upper_bound
 from jtrust.subsumption.gains import Gains, gains, is_right
 
 LOSS_COLUMNS = ["by", "value", "rows", "lost", "gain_b", "low", "high", "trusted_accuracy", "accuracy"]
@@ -24,7 +24,7 @@ class Outcomes(NamedTuple):
     labels: np.ndarray
     trusted: np.ndarray
     predictions: np.ndarray
-    unit_keys: np.ndarray
+    units: Units
 
     @property
     def kept(self) -> np.ndarray:
@@ -41,6 +41,10 @@ class Outcomes(NamedTuple):
     def gains(self) -> Gains:
         rows = self.rows
         return gains(self.predictions[rows], self.trusted[rows], self.labels[rows], self.inputs.tolerance)
+
+    def tally(self) -> Tally:
+        """Of the losses on `rows`, by unit."""
+        return self.units.take(self.rows).tally(self.lost[self.rows])
 
     def lost_rows(self, columns: Iterable[str]) -> pd.DataFrame:
         """With these of the user's own columns, except for pixels and the like."""
@@ -59,7 +63,7 @@ class Outcomes(NamedTuple):
         records = []
         for by, keys in partitions.items():
             for value, rows in pd.Series(self.rows).groupby(keys[self.rows].astype(str)):
-                tally = Units.of(self.unit_keys[rows]).tally(lost[rows])
+                tally = self.units.take(rows.to_numpy()).tally(lost[rows])
                 interval = (lower_bound(tally, one_sided), upper_bound(tally, one_sided))
                 accuracies = (kept[rows].mean(), right[rows].mean())
                 records.append((by, value, len(rows), lost[rows].sum(), lost[rows].mean(), *interval, *accuracies))

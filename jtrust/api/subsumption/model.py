@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from scipy.special import softmax
@@ -21,11 +21,12 @@ from jtrust.data.encoding import Encoding
 from jtrust.data.files import Reading, as_names
 from jtrust.data.habits import Habits
 from jtrust.data.labels import Classes
-from jtrust.data.schema import parse_features
+from jtrust.data.own_labels import own_labels
+from jtrust.data.schema import IDENTIFIER, parse_features
 from jtrust.data.table import Table, TableSource
 from jtrust.data.values import Values
 from jtrust.errors import InputError, require
-from jtrust.parts import as_data, as_parts, saved_part
+from jtrust.parts import Stored, as_data, as_parts, saved_part
 from jtrust.storage.estimators import estimator_from
 from jtrust.storage.saved_model import read_model, write_model
 from jtrust.subsumption.certificate import Certificate
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from jtrust.api.subsumption.models import ModelChoice
 
 Part = TypeVar("Part")
+OwnModels: TypeAlias = "ModelChoice | list[ModelChoice] | None"
+PARTS_BY_OPTION = {"trusted": "trusted", "model": "complex"}
 
 
 class Answers(NamedTuple):
@@ -88,12 +91,27 @@ class SubsumingModel:
         """Whether it asks the trusted model when it predicts."""
         return self.decider.needs_trusted(self.shift)
 
+    def _chain(self) -> list["SubsumingModel"]:
+        """This model, and the upgrades before it, latest first."""
+        earlier = self.trusted.model if isinstance(self.trusted, TrustedSaved) else None
+        return [self, *earlier._chain()] if isinstance(earlier, SubsumingModel) else [self]
+
     @property
     def needs_jax(self) -> bool:
         """Whether predicting may use JAX, as the user's own code may."""
-        earlier = self.trusted.model if isinstance(self.trusted, TrustedSaved) else None
-        is_own = any(isinstance(part, HoldsOwnCode) and part.code is not None for part in (self.trusted, self.complex))
-        return is_own or (isinstance(earlier, SubsumingModel) and earlier.needs_jax)
+        parts = [part for model in self._chain() for part in (model.trusted, model.complex)]
+        return any(isinstance(part, HoldsOwnCode) and part.code is not None for part in parts)
+
+    def unsaved_options(self) -> list[str]:
+        """The options of `load` that hold code which `save` cannot store, and which predicting needs."""
+        needed: list[tuple[str, object]] = []
+        for model in self._chain():
+            needed.append(("model", model.complex))
+            if not model.needs_trusted:
+                break
+            needed.append(("trusted", model.trusted))
+        own = [(option, part) for option, part in needed if isinstance(part, HoldsOwnCode)]
+        return sorted({option for option, part in own if part.code is not None and part.stored is None})
 
     def answers(self, inputs: Inputs) -> Answers:
         """For rows that `read` has read."""
@@ -126,11 +144,19 @@ class SubsumingModel:
             read: answers for a file that is ambiguous in ways that the training table was not.
             allow_unknown: columns to predict without, if they are nearly all blank or unknown.
         """
-        return self.classes.decode(self.answers(self.read(data, read, allow_unknown)).predictions)
+        return self.labels_of(self.answers(self.read(data, read, allow_unknown)).predictions)
+
+    def labels_of(self, predictions: np.ndarray) -> np.ndarray:
+        """The `predictions` of `answers` in the user's own type. For a text file that is the one that pandas reads."""
+        if isinstance(self.classes, Classes) and self.roles.labels_were_text:
+            return own_labels(self.classes, from_text=True)[predictions]
+        return self.classes.decode(predictions)
 
     def shown_columns(self, table: Table) -> list[str]:
-        """Those of `table` that the model was given. The rest, such as ignored ones, stay out of reports."""
-        known = {table.find(name) for name in [*self.encoding.kinds, *self.roles.shown] if table.has(name)}
+        """Those of `table` that reports may show: none that is ignored, and no id but the `id_column`."""
+        kinds = self.encoding.kinds
+        names = [name for name in [*kinds, *self.roles.shown] if kinds.get(name) != IDENTIFIER]
+        known = {table.find(name) for name in names if table.has(name)}
         return [name for name in table.frame.columns if name in known]
 
     def sealed(self, inputs: Inputs) -> "SubsumingModel":
@@ -157,35 +183,47 @@ class SubsumingModel:
 
         return replace(self, trusted=revive(self.trusted), complex=revive(self.complex))
 
-    def with_own(self, trusted: TrustedChoice | None, model: "ModelChoice | None") -> "SubsumingModel":
+    def _with_code(self, own: object, option: str) -> "SubsumingModel":
+        """With `own` back in each upgrade of the chain that was made with it as this `option`."""
+        refusals = [InputError(f"This model was made without a {option}= of your own. Leave out {option}=.")]
+        restored, is_used = None, False
+        for model in reversed(self._chain()):
+            if restored:
+                model = replace(model, trusted=TrustedSaved(restored))
+            part = getattr(model, PARTS_BY_OPTION[option])
+            if isinstance(part, HoldsOwnCode):
+                try:
+                    with_code: Stored = part.with_own(own, model.classes, model.encoding)
+                    model, is_used = replace(model, **{PARTS_BY_OPTION[option]: with_code}), True
+                except InputError as refusal:
+                    refusals.append(refusal)
+            restored = model
+        if not (restored and is_used):
+            raise refusals[-1]
+        return restored
+
+    def with_own(self, trusted: TrustedChoice | None, model: "OwnModels") -> "SubsumingModel":
         """With the user's own code back in place. The arguments are those of `load`."""
-
-        def restore(part: Part, own: object, option: str) -> Part:
-            if not isinstance(part, HoldsOwnCode):
-                raise InputError(f"This model was made without a {option}= of your own. Leave out {option}=.")
-            return part.with_own(own, self.classes, self.encoding)
-
-        restored, own_model = self, _own_code(model)
         # Names and settings, such as `tree`, stand for things that the file holds itself.
-        if is_predictor(trusted):
-            restored = replace(restored, trusted=restore(self.trusted, trusted, "trusted"))
-        if callable(own_model) or is_estimator(own_model):
-            restored = replace(restored, complex=restore(self.complex, own_model, "model"))
+        restored = self._with_code(trusted, "trusted") if is_predictor(trusted) else self
+        for own in map(_own_code, model if isinstance(model, list) else [model]):
+            if callable(own) or is_estimator(own):
+                restored = restored._with_code(own, "model")
         return restored
 
 
-def load(
-    saved: str | os.PathLike, trusted: TrustedChoice | None = None, model: "ModelChoice | None" = None
-) -> SubsumingModel:
+def load(saved: str | os.PathLike, trusted: TrustedChoice | None = None, model: OwnModels = None) -> SubsumingModel:
     """Read a saved model.
 
     Args:
         saved: its file, its folder, or the run folder around that.
         trusted: your own trusted function, or an estimator that could not be stored.
-        model: your own flax module, or an estimator that could not be stored.
+        model: your own flax module, or an estimator that could not be stored. A list, if the upgrades of a chain
+            were made with several.
 
     Raises:
         InputError: if the file is damaged, or `trusted` or `model` is not the one that it was made with.
     """
     stored: SubsumingModel = as_parts(read_model(Path(saved).expanduser()))
-    return stored.with_own(trusted, model).with_stored()
+    with safe_after_fork():
+        return stored.with_own(trusted, model).with_stored()

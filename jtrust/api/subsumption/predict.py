@@ -39,7 +39,10 @@ def predict(options: PredictOptions) -> Result:
     """Predict with a saved model."""
     model, inputs = options.model_and_inputs()
     (predictions, probabilities), device = _answers(model, inputs, options)
-    table = pd.DataFrame({"prediction": model.classes.decode(predictions)})
+    typed, spelt = pd.Series(model.labels_of(predictions)), pd.Series(model.classes.decode(predictions))
+    # The file must spell a label such as TRUE or +1 as the training table did.
+    keeps_spelling = typed.dtype == spelt.dtype or typed.astype(str).equals(spelt)
+    table = pd.DataFrame({"prediction": typed if keeps_spelling else spelt})
     if isinstance(model.classes, Values):
         shown = {"Predicted values": table.describe().reset_index(names="")}
     else:

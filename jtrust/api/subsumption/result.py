@@ -12,11 +12,12 @@ from jtrust.api.result import Result
 from jtrust.api.subsumption.boundaries import boundary_figures
 from jtrust.api.subsumption.cells import Cells, shortage_in_words
 from jtrust.api.subsumption.choice import Choice
-from jtrust.api.subsumption.fingerprint import HoldsOwnCode
 from jtrust.api.subsumption.losses import Outcomes
 from jtrust.api.subsumption.model import SubsumingModel
 from jtrust.api.subsumption.options import SubsumeOptions
+from jtrust.api.subsumption.roles import Roles
 from jtrust.api.subsumption.scores import BALANCES, Scores
+from jtrust.api.subsumption.seen_rows import SeenRows
 from jtrust.api.subsumption.sign_off import guarantee_in_words, sign_off
 from jtrust.api.subsumption.splits import Split
 from jtrust.data.habits import Habits
@@ -25,12 +26,15 @@ from jtrust.data.values import Values
 from jtrust.errors import JtrustError
 from jtrust.reporting.subsumption_plots import curves_plot, frontier_plot
 from jtrust.reporting.tables import mean_and_spread
+from jtrust.storage.files import digest
 from jtrust.subsumption.bounds import Units, lower_bound
 from jtrust.subsumption.cells import level_for_each
 from jtrust.subsumption.certificate import Certificate
 from jtrust.subsumption.gains import Gains
 
 FRONTIER_COLUMNS = ["method", "strength", "seed", "split", *Gains._fields, "selected", "diverged", *BALANCES]
+# What the test rows are called where they have helped to choose the model.
+CERTIFYING = "certifying"
 NOT_CERTIFIED = (
     "Not certified: it does best on validation rows when a lost row counts twice. Set max_gain_b for a guarantee."
 )
@@ -67,6 +71,20 @@ class SeedRun(NamedTuple):
         return scores[scores["listed"] | scores["selected"]]
 
 
+def _rows_name(split: Split, part: str) -> str:
+    return CERTIFYING if part == "test" and part in split.task.certifying_parts else part
+
+
+def _validation_cost(run: SeedRun, budget: float | None) -> float | None:
+    """The least error rate or cost within the `budget`, on validation rows. It owes nothing to the certifying rows."""
+    scores = run.scores.by_part
+    # A class's or group's least shift is fitted to the certifying rows.
+    if budget is None or run.cells.every:
+        return None
+    costs = scores.loc[(scores["split"] == "validation") & (scores["gain_b"] <= budget), "cost"]
+    return float(costs.min()) if len(costs) else None
+
+
 def _model_in_words(model: SubsumingModel, outcomes: Outcomes, part: str) -> list[str]:
     measured, tolerance = outcomes.gains(), outcomes.inputs.tolerance
     guarantee = guarantee_in_words(model.certificate, tolerance) if model.certificate else [NOT_CERTIFIED]
@@ -92,14 +110,24 @@ def _cautions(run: SeedRun, model: SubsumingModel, outcomes: Outcomes, part: str
             f"The {part} rows lose clearly more than the budget, so they are not like the calibration rows. "
             "The certificate does not cover rows like them."
         )
-    own_parts = {"model": model.complex} | ({"trusted": model.trusted} if model.needs_trusted else {})
-    for option, own in own_parts.items():
-        if isinstance(own, HoldsOwnCode) and own.code is not None and own.stored is None:
-            cautions.append(f"Code of your own is not saved, so pass {option}= again when you load this model.")
+    if part == CERTIFYING:
+        cautions.append(
+            f"The test rows helped to certify and choose this model, so its figures on these {part} rows are no "
+            "independent test. For one, audit it on new rows, or set certify_on_test=false."
+        )
+    for option in model.unsaved_options():
+        cautions.append(f"Code of your own is not saved, so pass {option}= again when you load this model.")
     return cautions
 
 
-def _chosen_model(split: Split, choice: Choice) -> SubsumingModel:
+def _roles(split: Split, cells: Cells) -> Roles:
+    task = split.task
+    used = [rows for part, rows in split.rows.items() if part != "test" or part in task.certifying_parts]
+    seen = SeenRows.of(task.features, np.concatenate(used), task.units.keys)
+    return replace(task.roles, groups={key: cell.name for key, cell in cells.groups.items()}, seen=seen)
+
+
+def _chosen_model(split: Split, cells: Cells, choice: Choice) -> SubsumingModel:
     inputs = split.inputs
     model = SubsumingModel(
         label=split.task.label_name,
@@ -112,27 +140,26 @@ def _chosen_model(split: Split, choice: Choice) -> SubsumingModel:
         shift=choice.shift,
         certificate=choice.certificate,
         habits=Habits.of(inputs.table, inputs.features, inputs.encoding),
-        roles=split.task.roles,
+        roles=_roles(split, cells),
         decider=replace(choice.family.decider, costs=split.task.costs),
     )
     return model.sealed(inputs.take(split.rows["train"]))
 
 
 def _is_violated(outcomes: Outcomes, certificate: Certificate) -> bool:
-    rows = outcomes.rows
-    tally = Units.of(outcomes.unit_keys[rows]).tally(outcomes.lost[rows])
-    return lower_bound(tally, certificate.level) > certificate.max_gain_b
+    return lower_bound(outcomes.tally(), certificate.level) > certificate.max_gain_b
 
 
 def _add_choice(result: Subsumption, run: SeedRun, choice: Choice, part: str, options: SubsumeOptions) -> None:
-    split, table = run.split, run.split.inputs.table
-    model = _chosen_model(split, choice)
+    split, units, rows_name = run.split, run.split.task.units, _rows_name(run.split, part)
+    model = _chosen_model(split, run.cells, choice)
     predictions = choice.family.comparison.offer.at(choice.shift)
-    outcomes = Outcomes(split.inputs, split.rows[part], split.labels, split.trusted, predictions, split.task.units.keys)
-    compared = sign_off(outcomes, part, options.group, options.level, split.task.costs)
+    outcomes = Outcomes(split.inputs, split.rows[part], split.labels, split.trusted, predictions, Units.of(units.keys))
+    compared = sign_off(model, outcomes, units, rows_name, options.group, options.level)
 
     result.model = model
-    result.answer += [*_model_in_words(model, outcomes, part), *_cautions(run, model, outcomes, part), *compared.answer]
+    result.answer += _model_in_words(model, outcomes, rows_name) + _cautions(run, model, outcomes, rows_name)
+    result.answer += compared.answer
     if choice.held_back:
         result.answer.append(
             "A more accurate candidate was passed over, because it did not clearly keep the trusted model's "
@@ -142,16 +169,13 @@ def _add_choice(result: Subsumption, run: SeedRun, choice: Choice, part: str, op
     if choice.certificate:
         result.summary |= {"certified": True, "certificate": choice.certificate._asdict()}
     result.tables |= compared.tables | {"splits": split.parts_by_row()}
-    # For `explain`, which then sees what the model saw.
-    not_features = [name for name in table.frame if name not in split.inputs.features and name != model.label]
-    result.summary |= {"label": model.label, "not_features": not_features}
     result.shown = compared.shown | result.shown
-    result.rows = (f"Lost {part} rows", outcomes.lost_rows(model.shown_columns(table)))
+    result.rows = (f"Lost {rows_name} rows", compared.tables["lost_rows"])
     result.figures |= boundary_figures(split, run.scores, model)
 
 
 def _frontier_result(runs: list[SeedRun], part: str, budget: float | None) -> Subsumption:
-    split, units = runs[0].split, runs[0].split.task.units
+    split, units, rows_name = runs[0].split, runs[0].split.task.units, _rows_name(runs[0].split, part)
     classes, with_cost = split.inputs.classes, [] if split.task.costs is None else ["cost"]
     scored = pd.concat([run.frontier() for run in runs]).sort_values(["method", "strength"], kind="stable")
     over_seeds = mean_and_spread(
@@ -170,7 +194,11 @@ def _frontier_result(runs: list[SeedRun], part: str, budget: float | None) -> Su
             "classes": None if isinstance(classes, Values) else classes.names,
             "tolerance": split.inputs.tolerance,
             "rows": {name: len(rows) for name, rows in split.rows.items()},
-            "units": {"count": len(np.unique(units.keys)), "columns": units.columns, "copies": units.copies},
+            "units": units.summary(),
+            "max_gain_b": budget,
+            "split_checksum": digest(list(split.rows.values()), ""),
+            "test_rows_certify": rows_name == CERTIFYING,
+            "validation_cost": _validation_cost(runs[0], budget),
             "certified": False,
             "certificate": None,
             "selected": selected.drop(columns=["selected", "diverged"]).to_dict("records"),
@@ -180,8 +208,8 @@ def _frontier_result(runs: list[SeedRun], part: str, budget: float | None) -> Su
         },
         answer=[],
         tables={"frontier": frontier, "frontier_over_seeds": over_seeds},
-        shown={f"Frontier on {part} rows{spread}": held_out.drop(columns="count").dropna(axis=1, how="all")},
-        figures={"frontier": partial(frontier_plot, held_out, part, selected, budget)},
+        shown={f"Frontier on {rows_name} rows{spread}": held_out.drop(columns="count").dropna(axis=1, how="all")},
+        figures={"frontier": partial(frontier_plot, held_out, rows_name, selected, budget)},
         model=None,
     )
 
@@ -205,7 +233,8 @@ def present(runs: list[SeedRun], options: SubsumeOptions) -> Subsumption:
     if len(runs) > 1 and len(selected):
         result.answer.append(
             f"Over the {len(selected)} of {len(runs)} seeds with a choice, accuracy averages "
-            f"{selected['accuracy'].mean():.2%} and gain_b {selected['gain_b'].mean():.2%}."
+            f"{selected['accuracy'].mean():.2%} and gain_b {selected['gain_b'].mean():.2%}, "
+            f"on {_rows_name(first.split, part)} rows."
         )
     if result.summary["diverged"]:
         result.answer.append("Some networks diverged. They are marked in the frontier, and were never chosen.")

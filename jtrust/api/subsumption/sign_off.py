@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from jtrust.api.subsumption.losses import Outcomes
+from jtrust.api.subsumption.model import SubsumingModel
 from jtrust.data.blocks import evenly_spaced
+from jtrust.data.units import RowUnits
 from jtrust.storage.summary import Summary
 from jtrust.subsumption.certificate import Certificate
 from jtrust.subsumption.lost_subgroup import lost_subgroup
@@ -98,20 +100,26 @@ def _matrices(confusions: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return matrices
 
 
-def sign_off(outcomes: Outcomes, which: str, group: str | None, level: float, costs: np.ndarray | None) -> SignOff:
+def sign_off(
+    model: SubsumingModel, outcomes: Outcomes, units: RowUnits, which: str, group: str | None, level: float
+) -> SignOff:
     """Old against new.
 
     Args:
+        model: the new one.
         outcomes: the two models' predictions.
+        units: which rows were taken to belong together.
         which: what to call their rows.
         group: a column to compare them by.
         level: of the intervals.
-        costs: `costs[right, predicted]`, if the user gave any.
     """
-    table, losses = outcomes.inputs.table, outcomes.losses(group, level)
-    tables = {"losses": losses, "lost_rows": outcomes.lost_rows(table.frame)}
+    table, losses, costs = outcomes.inputs.table, outcomes.losses(group, level), model.decider.costs
+    tables = {"losses": losses, "lost_rows": outcomes.lost_rows(model.shown_columns(table))}
     shown = {f"Old against new on {which} rows": losses.head(SHOWN_GROUPS)}
-    summary: Summary = {"data": table.source, "date": date.today().isoformat()}
+    summary: Summary = {"data": table.source, "date": date.today().isoformat(), "units": units.summary()}
+    # For `explain`, which then reads what the model read.
+    not_features = [name for name in table.frame if name not in outcomes.inputs.features and name != model.label]
+    summary |= {"label": model.label, "not_features": not_features, "read": table.reading.stated()}
     answer = []
     if outcomes.inputs.regression or costs is not None:
         name, (before, after) = "absolute error" if costs is None else "cost", _mean_errors(outcomes, costs)
@@ -124,4 +132,4 @@ def sign_off(outcomes: Outcomes, which: str, group: str | None, level: float, co
         if len(outcomes.inputs.classes) <= MOST_CLASSES_IN_A_MATRIX:
             shown |= _matrices(tables["confusions"])
     about = f"Data: {table.source}, {len(table):,} rows. Run on {summary['date']}."
-    return SignOff([*answer, *_lost_in_words(outcomes), about], tables, shown, summary)
+    return SignOff([*answer, *_lost_in_words(outcomes), units.in_words(), about], tables, shown, summary)

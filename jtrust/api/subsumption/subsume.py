@@ -60,7 +60,8 @@ def subsume(options: SubsumeOptions) -> Subsumption:
     parts = [split_rows(task.units, task.times, seed, *sizes) for seed in seeds]
     if budget is not None:
         calibration = task.calibration_units(parts[0])
-        require_enough_rows(calibration, budget, options.level, len(task.table), task.units.in_words())
+        about_units = task.units.in_words() if calibration.largest > 1 else ""
+        require_enough_rows(calibration, budget, options.level, len(task.table), about_units)
 
     checkpoints = Path(options.checkpoints) if options.checkpoints else None
     with running_on(options.device, options.precision, wants_float64=False) as runtime:

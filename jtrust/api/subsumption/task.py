@@ -23,15 +23,33 @@ from jtrust.api.subsumption.trusted import (
 )
 from jtrust.data.costs import cost_matrix
 from jtrust.data.files import as_names
-from jtrust.data.labels import Classes, Label, label_column, label_columns, label_values, names_a_column
+from jtrust.data.labels import (
+    Classes,
+    Label,
+    comes_from_text,
+    label_column,
+    label_columns,
+    label_values,
+    names_a_column,
+)
 from jtrust.data.pretrained import with_pretrained
 from jtrust.data.public import data_set
+from jtrust.data.resemblance import UnitColumn
 from jtrust.data.rules import rule_columns
 from jtrust.data.schema import IDENTIFIER, infer_kinds, parse_features
 from jtrust.data.table import Table, as_table
-from jtrust.data.units import find_units, means_no_unit, row_times, unit_columns
+from jtrust.data.units import (
+    NO_UNIT,
+    find_units,
+    identifying_columns,
+    means_no_unit,
+    row_times,
+    unit_columns,
+    with_found_units,
+)
 from jtrust.data.values import Values, holds_values
-from jtrust.errors import require, require_choice
+from jtrust.errors import InputError, require, require_choice
+from jtrust.subsumption.bounds import Units
 
 TIME, LABEL = "time (left out)", "label (left out)"
 FitTrusted = Callable[[Inputs, np.ndarray], TrustedModel]
@@ -45,15 +63,17 @@ def _trusted_model(options: TrustedOptions, table: Table, columns: list[str]) ->
     """How to get it from the training rows, and the columns that it reads by name."""
     trusted, column, rule = options.trusted, options.trusted_column, options.trusted_rule
     saved = options.trusted_model
+    # Beside an earlier model, a function is the one that it was made with.
+    is_for_saved = saved is not None and is_predictor(trusted)
     given = [
-        not (isinstance(trusted, str) and trusted == "stump"),
+        not (is_for_saved or (isinstance(trusted, str) and trusted == "stump")),
         column is not None,
         rule is not None,
         saved is not None,
     ]
     require(sum(given) <= 1, "Give only one of trusted, trusted_column, trusted_rule and trusted_model.")
     if saved is not None:
-        earlier = saved if isinstance(saved, SubsumingModel) else load(saved)
+        earlier = saved.with_own(trusted, None) if isinstance(saved, SubsumingModel) else load(saved, trusted)
         return _as_it_is(TrustedSaved(earlier)), [column.name for column in earlier.encoding.columns]
     if column is not None:
         return _as_it_is(TrustedColumn(str(column))), [column]
@@ -109,6 +129,18 @@ def _certifying_parts(options: SubsumeOptions) -> tuple[str, ...]:
     return ("calibration", "test") if with_test else ("calibration",)
 
 
+def _are_surely_units(found: list[UnitColumn], budget: float | None) -> bool:
+    """Whether the features `found` are ids. Where they may be categories and a certificate rests on it, refuse."""
+    doubtful = [column.name for column in found if column.may_be_a_category]
+    if doubtful and budget is not None:
+        raise InputError(
+            f"Rows with the same {doubtful[0]!r} tend to have the same label, so the certificate depends on what that "
+            f"column is. If new rows will have new values, as for people, set unit={doubtful[0]}. If they will have "
+            f"the same values, set read.categorical=[{doubtful[0]}] or unit={NO_UNIT}."
+        )
+    return not doubtful
+
+
 def read_task(options: SubsumeOptions, kind: ModelKind) -> Task:
     """All that does not depend on the seed.
 
@@ -129,9 +161,10 @@ def read_task(options: SubsumeOptions, kind: ModelKind) -> Task:
     weight_column = options.weight if options.weight is not None and names_a_column(table, options.weight) else None
     answers = _found(table, *holding_labels, options.trusted_column, weight_column, *kind.own_columns(classes))
     ids = _found(table, options.id_column)
-    ignored = _found(table, *as_names(options.ignore))
+    ignored = table.find_all(as_names(options.ignore))
     time = _found(table, options.time)
-    tied_by = unit_columns(table, options.unit, options.id_column, [*answers, *time])
+    not_units = [*answers, *time, *table.reading.named_columns]
+    tied_by = unit_columns(table, options.unit, options.id_column, not_units)
     kinds = infer_kinds(table, [*answers, *ids, *ignored])
     # New rows have new customers and later times, so the model can learn nothing from either.
     kinds |= {name: IDENTIFIER for name in tied_by if name in kinds}
@@ -142,6 +175,19 @@ def read_task(options: SubsumeOptions, kind: ModelKind) -> Task:
         kinds = {name: kinds[name] for name in table.frame.columns if name in kinds}
     kinds = with_pretrained(table, kinds, options.encoder)
     features = parse_features(table, kinds)
+    codes = classes.codes(labels)
+    independent = means_no_unit(table, options.unit)
+    units = find_units(table, features, tied_by, independent)
+    people = []
+    if options.unit is None:
+        joined, found = with_found_units(table, features, kinds, codes, units, [*not_units, *tied_by])
+        found = [column for column in found if column.is_code and column.name in features]
+        if _are_surely_units(found, options.max_gain_b):
+            units, people = joined, [column.name for column in found]
+    if people := people + identifying_columns(table, features.drop(columns=people), kinds, units):
+        kinds |= dict.fromkeys(people, IDENTIFIER)
+        features = features.drop(columns=people)
+        units = find_units(table, features, units.columns, independent) if features.size else units
     require(features.size, f"{table.source} has no feature columns.")
 
     fit_trusted, read_by_trusted = _trusted_model(options, table, list(kinds))
@@ -152,10 +198,6 @@ def read_task(options: SubsumeOptions, kind: ModelKind) -> Task:
             label_name not in read_by_trusted, f"The trusted model and the label use the same column, {label_name!r}."
         )
 
-    independent = means_no_unit(table, options.unit)
-    units = find_units(table, features, tied_by, independent)
-    if about_units := units.in_words():
-        table.notes.append(about_units)
     shown = [name for name in dict.fromkeys([*answers, *read_by_trusted, *ids]) if name not in ignored]
     return Task(
         table=table,
@@ -163,11 +205,19 @@ def read_task(options: SubsumeOptions, kind: ModelKind) -> Task:
         kinds=kinds,
         label_name=holding_labels[0] if holding_labels else label_name,
         classes=classes,
-        labels=classes.codes(labels),
+        labels=codes,
         fit_trusted=fit_trusted,
         units=units,
         times=_times(table, time[0]) if time else None,
-        roles=Roles(tied_by, independent, ids[0] if ids else None, shown),
+        roles=Roles(
+            units=units.columns,
+            independent=independent,
+            id_column=ids[0] if ids else None,
+            shown=shown,
+            not_units=not_units,
+            largest_unit=Units.of(units.keys).largest,
+            labels_were_text=comes_from_text(table, options.label),
+        ),
         certifying_parts=_certifying_parts(options),
         weights=None if options.weight is None else _weights(table, options.weight),
         costs=None if options.costs is None or isinstance(classes, Values) else cost_matrix(options.costs, classes),

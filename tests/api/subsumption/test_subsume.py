@@ -41,7 +41,7 @@ def test_a_certified_model_beats_the_old_one_within_budget_on_new_rows(certified
 def test_the_lost_rows_are_the_ones_that_the_frontier_counts(certified):
     lost, losses = certified.tables["lost_rows"], certified.tables["losses"]
     assert len(lost) / 300 == pytest.approx(certified.frontier.query("selected and split == 'test'")["gain_b"].item())
-    assert ((lost["old"] == lost["default"]) & (lost["prediction"] != lost["default"])).all()
+    assert ((TABLE["old"][lost["row"]].to_numpy() == lost["default"]) & (lost["prediction"] != lost["default"])).all()
     assert losses.groupby("by")["lost"].sum().tolist() == [len(lost)] * 3
     assert losses["gain_b"].between(losses["low"], losses["high"]).all()
 
@@ -156,7 +156,7 @@ def test_a_damaged_model_gives_a_clear_error(tmp_path, damage):
         jtrust.load(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["model_v1", "model_v2", "model_v3"])
+@pytest.mark.parametrize("name", ["model_v1", "model_v2", "model_v3", "model_v4"])
 def test_each_model_format_still_predicts_the_same(name):
     model, rows = jtrust.load(FIXTURES / name), pd.read_csv(FIXTURES / name / "expected.csv")
     np.testing.assert_allclose(model.predict_proba(rows)[:, 1], rows["p_yes"], atol=1e-5)

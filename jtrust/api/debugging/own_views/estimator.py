@@ -9,6 +9,7 @@ from scipy.special import softmax
 from jtrust.api.debugging.data import DebugData, features_of
 from jtrust.api.debugging.own_model import Estimator
 from jtrust.api.debugging.own_views.given import as_logits
+from jtrust.api.estimators import seeded_clone
 from jtrust.api.runtime import progress_bar
 from jtrust.confidence.evidence import Evidence
 from jtrust.data.labels import Classes
@@ -41,15 +42,6 @@ def _forms(data: DebugData, evidence: Evidence) -> list[Rows]:
     own = _own_rows(data)
     is_one_column = isinstance(own, pd.DataFrame) and own.shape[1] == 1
     return [own, pd.DataFrame(own).iloc[:, 0], evidence.x] if is_one_column else [own, evidence.x]
-
-
-def _fresh(model: Estimator, seed: int) -> Estimator:
-    """A clone, which takes `seed` wherever the user has set none."""
-    from sklearn.base import clone
-
-    fresh = clone(model)
-    unseeded = [name for name, value in fresh.get_params().items() if name.endswith("random_state") and value is None]
-    return fresh.set_params(**dict.fromkeys(unseeded, seed))
 
 
 def _probabilities(fitted: Estimator, rows: Rows, classes: Classes) -> np.ndarray:
@@ -97,7 +89,7 @@ def estimator_view(
         parts = []
         with progress_bar(f"fitting {name}", len(masks), "fold", progress) as bar:
             for held in masks:
-                parts.append(_held_out(_fresh(model, seed), data, rows, evidence.labels, held))
+                parts.append(_held_out(seeded_clone(model, seed), data, rows, evidence.labels, held))
                 bar.update()
         return np.concatenate(parts)[np.argsort(np.argsort(folds, kind="stable"))]
 

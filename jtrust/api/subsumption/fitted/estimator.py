@@ -6,13 +6,13 @@ from typing import Protocol, Self, TypeGuard
 import numpy as np
 import pandas as pd
 
-from jtrust.api.subsumption.fingerprint import ROWS_FOR_SCORES, Fingerprint, made_up_matrix
+from jtrust.api.subsumption.fingerprint import ROWS_FOR_SCORES, Fingerprint, made_up_matrix, require_row_by_row
 from jtrust.api.subsumption.fitted.probabilities import log_probabilities
 from jtrust.api.subsumption.inputs import Inputs
 from jtrust.data.encoding import Encoding
 from jtrust.data.labels import Classes
 from jtrust.data.layout import ArrayLayout
-from jtrust.data.own_columns import Pool, made_up_rows, pools_of
+from jtrust.data.pools import Pool, made_up_rows, pools_of
 from jtrust.data.values import Values
 from jtrust.errors import InputError, require
 from jtrust.parts import NOT_SAVED, saved_part
@@ -29,7 +29,10 @@ class Estimator(Protocol):
 
 def is_estimator(model: object) -> TypeGuard[Estimator]:
     """Not by `isinstance`, which from Python 3.12 on misses the methods that a wrapper passes through."""
-    return hasattr(model, "fit") and (hasattr(model, "predict_proba") or hasattr(model, "predict"))
+    # An unfitted stack hides its methods, so its class is asked too.
+    return hasattr(model, "fit") and any(
+        hasattr(one, "predict") or hasattr(one, "predict_proba") for one in (model, type(model))
+    )
 
 
 @saved_part
@@ -70,7 +73,7 @@ class FittedEstimator:
         return probabilities
 
     def logits(self, inputs: Inputs) -> np.ndarray:
-        rows = inputs.matrix() if self.encoded else self.as_given(inputs.own_columns())
+        rows = inputs.matrix() if self.encoded else self.as_given(inputs.own_columns(pools=self.pools))
         answers = self._answers(rows, inputs.classes)
         return answers if inputs.regression else log_probabilities(answers, "predict_proba")
 
@@ -82,7 +85,10 @@ class FittedEstimator:
         return Fingerprint.of(self.estimator, lambda: self._answers(rows, classes))
 
     def sealed(self, inputs: Inputs) -> Self:
-        model = self if self.encoded else replace(self, pools=pools_of(inputs.own_columns()))
+        rows = pd.DataFrame(inputs.matrix()) if self.encoded else inputs.own_columns()
+        as_taken = pd.DataFrame.to_numpy if self.encoded else self.as_given
+        require_row_by_row(lambda part: self._answers(as_taken(part), inputs.classes), rows, "model")
+        model = self if self.encoded else replace(self, pools=pools_of(rows, inputs.features, inputs.encoding.kinds))
         fingerprint = model._fingerprint(inputs.classes, inputs.encoding)
         return replace(model, fingerprint=fingerprint, stored=estimator_bytes(self.estimator))
 

@@ -13,7 +13,7 @@ from jtrust.api.subsumption.models.protocol import ModelKind
 from jtrust.api.subsumption.models.tabular import Tabular
 from jtrust.errors import InputError
 
-__all__ = ["MODELS", "ModelChoice", "ModelKind", "as_kind"]
+__all__ = ["MODELS", "ModelChoice", "ModelKind", "OwnEstimator", "as_kind"]
 
 MODELS: dict[str, type[ModelKind]] = {
     "tabular": Tabular,

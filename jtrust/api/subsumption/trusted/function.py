@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from jtrust.api.subsumption.fingerprint import ROWS_FOR_LABELS, Fingerprint
+from jtrust.api.subsumption.fingerprint import ROWS_FOR_LABELS, Fingerprint, require_row_by_row
 from jtrust.api.subsumption.inputs import Inputs
 from jtrust.api.subsumption.trusted.saved import in_columns_of
 from jtrust.data.encoding import Encoding
 from jtrust.data.labels import Classes
 from jtrust.data.layout import ArrayLayout
-from jtrust.data.own_columns import Pool, made_up_rows, pools_of
+from jtrust.data.pools import Pool, made_up_rows, pools_of
 from jtrust.data.values import Values
 from jtrust.errors import InputError
 from jtrust.parts import NOT_SAVED, saved_part
@@ -68,15 +68,17 @@ class TrustedFunction:
     def predict(self, inputs: Inputs) -> np.ndarray:
         # Format 1 has no fingerprint, and does not say whether the function was given arrays.
         layout = self.layout if self.fingerprint else inputs.table.layout
-        return inputs.codes(self._ask(inputs.own_columns(self.columns), layout), "the trusted model's output")
+        return inputs.codes(
+            self._ask(inputs.own_columns(self.columns, self.pools), layout), "the trusted model's output"
+        )
 
-    def probabilities(self, inputs: Inputs) -> np.ndarray | None:
-        estimator = self.function
+    def predict_with_probabilities(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray | None]:
+        estimator, predictions = self.function, self.predict(inputs)
         if estimator is None or not (hasattr(estimator, "predict_proba") and hasattr(estimator, "classes_")):
-            return None
-        rows = inputs.own_columns(self.columns)
+            return predictions, None
+        rows = inputs.own_columns(self.columns, self.pools)
         found = estimator.predict_proba(self.layout.restored(rows.to_numpy()) if self.layout else rows)
-        return in_columns_of(inputs, found, list(estimator.classes_))
+        return predictions, in_columns_of(inputs, found, list(estimator.classes_))
 
     def describe(self, inputs: Inputs) -> str:
         named = self.function if hasattr(self.function, "__name__") else type(self.function)
@@ -87,7 +89,9 @@ class TrustedFunction:
         return Fingerprint.of(self.function, lambda: classes.find(self._ask(rows, self.layout).ravel()))
 
     def sealed(self, inputs: Inputs) -> Self:
-        model = replace(self, pools=pools_of(inputs.own_columns(self.columns)))
+        rows = inputs.own_columns(self.columns)
+        require_row_by_row(lambda part: inputs.classes.find(self._ask(part, self.layout).ravel()), rows, "trusted")
+        model = replace(self, pools=pools_of(rows, inputs.features, inputs.encoding.kinds))
         return replace(model, fingerprint=model._fingerprint(inputs.classes), stored=estimator_bytes(self.function))
 
     def with_own(self, own: OwnPredictor, classes: Classes | Values, encoding: Encoding) -> Self:

@@ -21,5 +21,5 @@ class TrustedModel(Protocol):
 class HasProbabilities(Protocol):
     """A trusted model that may say how sure it is, which the new model can build on."""
 
-    def probabilities(self, inputs: Inputs) -> np.ndarray | None:
-        """`(rows, classes)`, or `None` if it gives none after all."""
+    def predict_with_probabilities(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray | None]:
+        """What `predict` gives, and `(rows, classes)` probabilities or `None` if it has none after all."""

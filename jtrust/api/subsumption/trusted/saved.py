@@ -18,9 +18,9 @@ class EarlierModel(Protocol):
     @property
     def classes(self) -> Classes | Values: ...
 
-    def predict(self, data: Table) -> np.ndarray: ...
+    def read(self, data: Table) -> Inputs: ...
 
-    def predict_proba(self, data: Table) -> np.ndarray: ...
+    def answers(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray | None]: ...
 
 
 @saved_part
@@ -29,12 +29,15 @@ class TrustedSaved:
     model: EarlierModel
 
     def predict(self, inputs: Inputs) -> np.ndarray:
-        return inputs.codes(self.model.predict(inputs.table), "trusted_model")
+        return self.predict_with_probabilities(inputs)[0]
 
-    def probabilities(self, inputs: Inputs) -> np.ndarray | None:
-        if isinstance(self.model.classes, Values):
-            return None
-        return in_columns_of(inputs, self.model.predict_proba(inputs.table), self.model.classes.names)
+    def predict_with_probabilities(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray | None]:
+        classes = self.model.classes
+        predictions, probabilities = self.model.answers(self.model.read(inputs.table))
+        codes = inputs.codes(classes.decode(predictions), "trusted_model")
+        if isinstance(classes, Values) or probabilities is None:
+            return codes, None
+        return codes, in_columns_of(inputs, probabilities, classes.names)
 
     def describe(self, inputs: Inputs) -> str:
         return "an earlier upgrade, which is saved inside this one"

@@ -1,0 +1,29 @@
+"""How a user's module is called."""
+
+import flax.linen as nn
+import pytest
+
+from jtrust.errors import InputError
+from jtrust.models.calling import mode_arguments
+
+
+@pytest.mark.parametrize(
+    ("call", "in_training"),
+    [
+        (lambda self, x: x, {}),
+        (lambda self, x, train: x, {"train": True}),
+        (lambda self, x, mask=None, training=False: x, {"training": True}),
+        (lambda self, x, mask=None, **others: x, {}),
+        (lambda self, x, *, is_training, decode=False: x, {"is_training": True}),
+        (lambda self, x, use_running_average, deterministic: x, {"use_running_average": False, "deterministic": False}),
+    ],
+)
+def test_the_flag_reaches_the_arguments_that_mean_it(call, in_training):
+    module = type("Net", (nn.Module,), {"__call__": call})()
+    assert mode_arguments(module, True) == in_training
+    assert mode_arguments(module, False) == {name: not value for name, value in in_training.items()}
+
+
+def test_a_required_argument_of_unknown_meaning_is_refused():
+    with pytest.raises(InputError, match="'mask'"):
+        mode_arguments(type("Net", (nn.Module,), {"__call__": lambda self, x, mask: x})(), True)
