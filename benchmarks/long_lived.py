@@ -24,10 +24,12 @@ def megabytes():
 if __name__ == "__main__":
     sizes = []
     for call in range(1, CALLS + 1):
-        if call % 5:
-            jtrust.debug_labels(table(300 + call, call), "label", table(20, CALLS + call))
-        else:
+        if call % 3 == 0:
             jtrust.subsume(table(1000 + call, call), "label", max_gain_b=0.05, epochs=3)
+        elif call % 3 == 1:
+            jtrust.debug_labels(table(100 + call, call), "label", table(10, CALLS + call), budget=5)
+        else:
+            jtrust.debug_lambda(table(100 + call, call), "label", postcondition=jtrust.Lipschitz(0.1))
         sizes.append(megabytes())
         if call % 50 == 0:
             print(f"calls {call - 49} to {call}: {min(sizes[-50:])} to {max(sizes[-50:])} MB", flush=True)

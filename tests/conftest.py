@@ -76,8 +76,9 @@ def command(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture
-def compilations():
-    """A list that grows by one with every program that XLA is asked for."""
+def compilations(monkeypatch):
+    """A list that grows by one with every program that XLA is asked for. Earlier tests' programs evict none."""
+    monkeypatch.setattr("jtrust.api.runtime.MOST_PROGRAMS", 10_000)
     events = []
 
     def listen(event, *_, **__):

@@ -21,8 +21,8 @@ Tree = TypeVar("Tree")
 HOST_MEMORY_FOR_A_CHUNK = 2 * 2**30
 # The rest is for the data, XLA's own buffers, and other jobs on the same device.
 SHARE_OF_A_DEVICE_FOR_A_CHUNK = 0.25
-# Enough for about ten different jobs, so that a notebook's repeated calls compile nothing.
-MOST_PROGRAMS = 300
+# A job compiles up to about twenty, so a notebook that repeats a few jobs compiles nothing again.
+MOST_PROGRAMS = 100
 MAPPINGS, MAPPINGS_LIMIT = Path("/proc/self/maps"), Path("/proc/sys/vm/max_map_count")
 
 
