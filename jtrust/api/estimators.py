@@ -76,9 +76,15 @@ def fit_weighted(estimator: Estimator, rows: object, labels: np.ndarray, weights
         return estimator.fit(rows, labels, **{parameter: weights})
     with config_context(enable_metadata_routing=True):
         for part in _parts(estimator):
-            if hasattr(part, "scoring") and hasattr(part, "estimator") and isinstance(part.scoring, str | None):
+            if hasattr(part, "scoring") and hasattr(part, "estimator"):
                 # Only a scorer object can ask for the weights. `_parts` comes to it next.
-                part.scoring = get_scorer(part.scoring or ("accuracy" if is_classifier(part) else "r2"))
+                scoring = part.scoring or ("accuracy" if is_classifier(part) else "r2")
+                if isinstance(scoring, list | tuple | set):
+                    scoring = {name: name for name in scoring}
+                if isinstance(scoring, dict):
+                    part.scoring = {name: get_scorer(one) for name, one in scoring.items()}
+                else:
+                    part.scoring = get_scorer(scoring)
             if hasattr(part, "set_fit_request") and has_fit_parameter(part, "sample_weight"):
                 part.set_fit_request(sample_weight=hasattr(part, "predict"))
             if hasattr(part, "set_score_request"):

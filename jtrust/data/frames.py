@@ -125,26 +125,31 @@ class Flat(NamedTuple):
 
     Attributes:
         frame: the cells.
-        vectors: for each column of equally long lists of numbers, the columns that have taken its place.
-        nested: the other columns of lists, objects or bytes, as they were given. `frame` describes them in words.
+        given: each column of lists, objects or bytes, as it was given.
+        vectors: for those that are embeddings, the columns that have taken their place.
+        nested: those that hold more than one value in some cell, which `frame` describes in words.
     """
 
     frame: pd.DataFrame
+    given: dict[str, pd.Series]
     vectors: dict[str, list[str]]
-    nested: dict[str, pd.Series]
+    nested: frozenset[str]
 
 
 def flattened(frame: pd.DataFrame) -> Flat:
     """`frame` with an embedding as one column per dimension, and a list of one as its item."""
-    flat = Flat(frame.copy(deep=False), {}, {})
-    for name in [name for name, dtype in frame.dtypes.items() if dtype.kind in "OSV" and nested.is_nested(frame[name])]:
-        given = frame[name]
-        if not nested.is_nested(plain := nested.unwrapped(given)):
-            flat.frame[name] = with_shared_type(plain)
-        elif (vectors := nested.as_vectors(given)) is not None:
-            spread = matrix_frame(vectors, f"{name}_")
-            flat.vectors[name] = list(spread)
-            flat = flat._replace(frame=pd.concat([flat.frame.drop(columns=name), spread], axis="columns"))
+    of_objects = [name for name, dtype in frame.dtypes.items() if dtype.kind in "OSV"]
+    given = {name: frame[name] for name in of_objects if nested.is_nested(frame[name])}
+    frame, vectors, described = frame.copy(deep=False), {}, set()
+    for name, column in given.items():
+        matrix = nested.as_vectors(column)
+        # A whole number in a list of one is a class.
+        if matrix is not None and (matrix[0].size > 1 or matrix.dtype.kind == "f"):
+            spread = matrix_frame(matrix, f"{name}_")
+            frame, vectors[name] = pd.concat([frame.drop(columns=name), spread], axis="columns"), list(spread)
+        elif nested.is_nested(plain := nested.unwrapped(column)):
+            frame[name] = pd.Series(map(nested.described, plain), dtype=str)
+            described.add(name)
         else:
-            flat.frame[name], flat.nested[name] = pd.Series(map(nested.described, given), dtype=str), given
-    return flat
+            frame[name] = with_shared_type(plain)
+    return Flat(frame, given, vectors, frozenset(described))

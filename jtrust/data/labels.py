@@ -94,9 +94,9 @@ def label_column(table: Table, label: Label, option: str = "label") -> Table:
         option: what to call the values in messages.
     """
     if names_a_column(table, label):
+        if label in table.nested or label in table.vectors:
+            raise table.column_error(str(label), f"it holds lists, objects or bytes, but {option} takes one value")
         column = _named_column(table, label, option)
-        if column.name in table.nested:
-            raise table.column_error(column.name, f"it holds lists, objects or bytes, but {option} takes one value")
         return Table(column.to_frame(), table.source, table.reading, table.separator, class_names=table.class_names)
     if _is_file(table, label):
         given = read_one_column(str(label), option, table)

@@ -20,7 +20,7 @@ def is_vector(cell: object) -> bool:
 
 def holds_bytes(cell: object) -> bool:
     """Whether `cell` is bytes, or an object with bytes in it, as Hugging Face stores an image."""
-    return isinstance(cell, bytes) or (isinstance(cell, dict) and any(map(holds_bytes, cell.values())))
+    return isinstance(cell, bytes | bytearray) or (isinstance(cell, dict) and any(map(holds_bytes, cell.values())))
 
 
 def is_nested(column: pd.Series) -> bool:
@@ -28,11 +28,13 @@ def is_nested(column: pd.Series) -> bool:
     if column.dtype.kind not in "OSV" or isinstance(column.dtype, pd.StringDtype | pd.CategoricalDtype):
         return False
     types = set(map(type, column))
-    return any(issubclass(one, list | tuple | np.ndarray | dict | set | bytes) for one in types)
+    return any(issubclass(one, list | tuple | np.ndarray | dict | set | bytes | bytearray) for one in types)
 
 
 def _plain_value(cell: object) -> object:
-    if isinstance(cell, list | tuple | np.ndarray) and len(cell) <= 1:
+    if isinstance(cell, np.ndarray) and cell.size <= 1:
+        cell = cell.ravel().tolist()
+    if isinstance(cell, list | tuple) and len(cell) <= 1:
         cell = next(iter(cell), None)
     if isinstance(cell, bytes) and b"\0" not in cell and (text := cell.decode(errors="ignore")).encode() == cell:
         return text
@@ -47,7 +49,7 @@ def unwrapped(column: pd.Series) -> pd.Series:
 def as_vectors(column: pd.Series) -> np.ndarray | None:
     """`column` as a matrix, if its cells are equally long lists of numbers."""
     try:
-        return np.stack(column.tolist()) if is_vector(column.iloc[0]) else None
+        return np.stack(column.tolist()) if is_vector(column.iloc[0]) and np.ndim(column.iloc[0]) else None
     except ValueError:
         return None
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from jtrust.data.cells import TRUTH_VALUES, as_text, plain_numbers, truth_values
 from jtrust.data.pools import Pool
-from jtrust.data.schema import NUMBER
+from jtrust.data.schema import BINARY, NESTED, NUMBER
 from jtrust.data.table import Table
 
 
@@ -54,7 +54,11 @@ def own_columns(
         names: the columns that are wanted.
         pools: those of the training table, if `table` is another.
     """
-    found, in_training = [table.find(name) for name in names], {pool.name: pool for pool in pools}
+    as_given = {
+        name: table.given[name] for name in names if name in table.given and kinds.get(name) in (NESTED, BINARY)
+    }
+    found = [name if name in as_given else table.find(name) for name in names]
+    in_training = {pool.name: pool for pool in pools}
     if table.typed_numbers.issuperset(found) and not table.reading.missing:
         rows = table.frame[found].set_axis(names, axis="columns")
         if not pools or list(map(str, rows.dtypes)) == [pool.dtype for pool in pools]:
@@ -62,6 +66,8 @@ def own_columns(
     stated_as_words = {table.find(name) for name in table.reading.categorical if table.has(name)}
 
     def cells(name: str) -> pd.Series:
+        if name in as_given:
+            return as_given[name].iloc[features.index]
         column, pool = table.column(name), in_training.get(name)
         is_text = pd.api.types.is_string_dtype(column.dtype)
         if kinds.get(name) == NUMBER and (is_text or table.reading.missing) and not table.unit_of(name):

@@ -20,6 +20,9 @@ def own_labels(classes: Classes, from_text: bool) -> np.ndarray:
 
 def labels_to_fit(classes: Classes, from_text: bool) -> np.ndarray:
     """As `own_labels`, but with fractions as text, since scikit-learn would take them for regression."""
+    if classes.numbered and set(classes.names) <= set(classes.numbered):
+        # The table holds the numbers, so those are what a `class_weight` goes by.
+        return np.array([classes.numbered.index(name) for name in classes.names])
     names = own_labels(classes, from_text)
     has_fractions = names.dtype.kind == "f" and (names % 1 != 0).any()
     return np.array(classes.names, str) if has_fractions else names

@@ -10,6 +10,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from jtrust.data.blocks import evenly_spaced
 from jtrust.data.dates import is_date
+from jtrust.data.nested import is_nested
 from jtrust.data.schema import CATEGORY, DATE, NUMBER
 from jtrust.parts import saved_part
 
@@ -118,6 +119,8 @@ def pools_of(rows: pd.DataFrame, features: pd.DataFrame, kinds: dict[str, str]) 
         if known.empty:
             return Pool(name, "float64", [np.nan])
         known = known.iloc[evenly_spaced(len(known), SAMPLE_ROWS)]
+        if is_nested(known):
+            return Pool(name, "object", [ANY_TEXT])
         feature, kind = (features[name], kinds[name]) if name in features else (None, None)
         return Pool(name, str(known.dtype), _values(known, feature, kind, size))
 

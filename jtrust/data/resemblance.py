@@ -17,8 +17,8 @@ from jtrust.data.cells import plain_numbers
 
 # A value that a larger share of the rows has is a category, and one that a smaller share has may well be one person's.
 COMMON_SHARE, RARE_SHARE = 0.05, 0.01
-# Correlations in the features and in the label must add up to this. On 50 public tables, the ids of people who were
-# measured repeatedly reached 0.95 or more unless their rows hardly agreed, and other columns stayed below 0.55.
+# Correlations in the features and in the label must add up to this. In public tables of repeated measurements, ids
+# reach 0.9 or more unless a person's rows hardly agree. Adult's sampling weight, which is no id, reaches 0.5.
 ALIKE = 0.6
 # With less than this from the features, a column may just as well be a category that decides the label.
 ALIKE_IN_FEATURES = 0.25
@@ -46,13 +46,13 @@ class _Pairs(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray, random: np.random.Generator) -> "_Pairs | None":
-        """`None` if the `values` never repeat, or if most rows have a common one."""
+        """`None` unless many of the `values` are uncommon, and some of those repeat."""
         order = np.argsort(values)[: np.sum(~np.isnan(values))]
         _, starts, sizes = np.unique(values[order], return_index=True, return_counts=True)
         is_uncommon = sizes <= COMMON_SHARE * len(values)
         groups = np.repeat(np.arange(len(sizes)), sizes)
         places = np.flatnonzero((is_uncommon & (sizes > 1))[groups])
-        if not len(places) or sizes[~is_uncommon].sum() > len(order) / 2 or len(sizes) < 2:
+        if not len(places) or is_uncommon.sum() < 1 / COMMON_SHARE:
             return None
         places = random.choice(places, min(len(places) // 2, MOST_PAIRS), replace=False)
         own = groups[places]
@@ -116,18 +116,28 @@ class UnitColumn(NamedTuple):
         name: the column's.
         is_code: whether it is an id, and not a measurement that each unit keeps, such as a date of birth.
         in_features: the correlation in the other features.
-        in_label: the correlation in the label, if it is a code with many values, and otherwise 0.
+        in_label: the correlation in the label.
+        has_rare_values: whether most rows have a value that few others share.
     """
 
     name: str
     is_code: bool
     in_features: float
     in_label: float
+    has_rare_values: bool
+
+    @property
+    def correlation(self) -> float:
+        """The evidence that it ties rows together. Any useful category agrees with the label, so that may not count."""
+        if not self.is_code:
+            return self.in_features if self.has_rare_values else 0.0
+        counts_label = self.has_rare_values or self.in_features >= ALIKE_IN_FEATURES
+        return self.in_features + counts_label * self.in_label
 
     @property
     def may_be_a_category(self) -> bool:
-        """Whether its rows agree in little but their label."""
-        return self.in_features < ALIKE_IN_FEATURES
+        """Whether it has only a few dozen values, or its rows agree in little but their label."""
+        return not self.has_rare_values or self.in_features < ALIKE_IN_FEATURES
 
 
 def likeliest_unit_column(
@@ -150,7 +160,7 @@ def likeliest_unit_column(
         values = _as_numbers(column)
         if pairs := _Pairs.of(values, random):
             is_code = name not in never_codes and _is_code(values, labels[rows])
-            by_label = in_label.correlation(pairs, name) if is_code and pairs.are_rare else 0.0
-            found.append(UnitColumn(name, is_code, in_features.correlation(pairs, name), by_label))
-    alike = [one for one in found if one.in_features + one.in_label >= ALIKE]
-    return max(alike, key=lambda one: (one.is_code, one.in_features + one.in_label), default=None)
+            by_features, by_label = in_features.correlation(pairs, name), in_label.correlation(pairs, name)
+            found.append(UnitColumn(name, is_code, by_features, by_label, pairs.are_rare))
+    alike = [one for one in found if one.correlation >= ALIKE]
+    return max(alike, key=lambda one: (one.is_code, one.correlation), default=None)

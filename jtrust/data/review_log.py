@@ -1,12 +1,17 @@
 """How each reviewed row came to be reviewed. Review files carry this from round to round, in columns of their own."""
 
+import zlib
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
-from jtrust.data.cells import as_text
+from jtrust.data.cells import as_text, name_key
 from jtrust.data.table import Table
 
 ROUND, DRAW, PROBABILITY, CORRECTED = "review_round", "random_draw", "draw_probability", "was_corrected"
+# A hash of the label at the time of writing, which outlasts any edit of the column `label`.
+LABEL_CHECK = "label_check"
 # In words, which no spreadsheet takes for a date or rounds.
 DRAW_PATTERN = r"(?P<draw>[1-9]\d{0,7}) of (?P<draws>[1-9]\d{0,7}) from (?P<pool>[1-9]\d{0,8})"
 STAMPS = ["round", "draw", "draws", "pool"]
@@ -45,13 +50,43 @@ def stamps_in(review: Table) -> pd.DataFrame:
     return stamps.assign(was_corrected=stamps.index.isin(_filled(review, CORRECTED).index))
 
 
-def as_columns(log: pd.DataFrame, corrected: np.ndarray) -> pd.DataFrame:
-    """The columns that carry `log` in a review file. `corrected` lists the rows that the table has put right since."""
+def label_checks(labels: Iterable[object]) -> list[str]:
+    """A short hash of each of the `labels`, the same however a file stores it."""
+
+    def spelling(label: object) -> str:
+        try:
+            number = float(name_key(label))
+            return f"{number:.15g}" if number.is_integer() else f"{number:.4g}"
+        except ValueError:
+            return (
+                "".join(filter(str.isprintable, name_key(label).removesuffix(" 00:00:00")))
+                .replace(" ", "")
+                .removeprefix("'")
+            )
+
+    return [f"k{zlib.crc32(spelling(label).encode(errors='replace')) % 10**5:05d}" for label in labels]
+
+
+def changed_labels(review: Table, labels: Iterable[object]) -> np.ndarray:
+    """Which lines of `review` were written when their row had another label than it has in `labels`."""
+    written = _filled(review, LABEL_CHECK).str.lower().reindex(review.frame.index)
+    return (written.notna() & (written != label_checks(labels))).to_numpy()
+
+
+def as_columns(log: pd.DataFrame, corrected: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
+    """The columns that carry `log` in a review file.
+
+    Args:
+        log: as `empty_log` describes.
+        corrected: the rows that the table has put right since.
+        labels: those that the table has now, for all its rows.
+    """
     drawn = log[log["draw"] > 0]
     words = [f"{line.draw} of {line.draws} from {line.pool}" for line in drawn.itertuples()]
     columns = pd.DataFrame({ROUND: log["round"].astype("Int64")})
     columns[DRAW] = pd.Series(words, drawn.index, dtype=str)
     columns[PROBABILITY] = drawn["draws"] / drawn["pool"]
+    columns[LABEL_CHECK] = pd.Series(label_checks(labels[drawn.index.to_numpy(int)]), drawn.index, dtype=str)
     if len(corrected):
         columns[CORRECTED] = pd.Series("yes", corrected)
     return columns

@@ -115,7 +115,7 @@ def _kind_of_text(table: Table, name: str, may_be_id: bool) -> str:
 
 
 def _kind_of_nested(table: Table, name: str) -> str:
-    given = table.nested[name].dropna()
+    given = table.given[name].dropna()
     if nested.is_vector(given.iloc[0]):
         problem = "its lists of numbers differ in length, or some rows have none, so it is no embedding"
         raise table.column_error(name, f"{problem}. Mend them, or list the column in ignore=[...]")

@@ -42,7 +42,8 @@ class Table:
         index_columns: the last columns of `frame`, which were named levels of the index. They are no features.
         headerless: whether its file has no line of names.
         vectors: for each embedding, the columns of `frame` that have taken its place.
-        nested: the columns of lists, objects or bytes, as they were given. `frame` describes them in words.
+        given: the columns of lists, objects or bytes, as they were given.
+        nested: those of them that `frame` can only describe in words.
         class_names: by column, the names that its class numbers stand for.
     """
 
@@ -59,7 +60,8 @@ class Table:
     index_columns: tuple[str, ...] = ()
     headerless: bool = False
     vectors: dict[str, list[str]] = field(default_factory=dict)
-    nested: dict[str, pd.Series] = field(default_factory=dict)
+    given: dict[str, pd.Series] = field(default_factory=dict)
+    nested: frozenset[str] = frozenset()
     class_names: dict[str, list[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -291,7 +293,7 @@ def _tidied(contents: Contents, source: str, reading: Reading) -> Table:
     if len(kept) < frame.shape[1]:
         frame = frame.iloc[:, list(kept.values())]
     frame = frame.set_axis(list(kept), axis="columns").reset_index(drop=True)
-    frame, vectors, nested = frames.flattened(frame)
+    frame, given, vectors, nested = frames.flattened(frame)
     keys = pd.DataFrame() if row_keys is None else frames.index_columns(row_keys, frame)
     return Table(
         pd.concat([frame, keys], axis="columns") if keys.size else frame,
@@ -305,6 +307,7 @@ def _tidied(contents: Contents, source: str, reading: Reading) -> Table:
         index_columns=tuple(keys.columns),
         headerless=contents.headerless,
         vectors=vectors,
+        given=given,
         nested=nested,
         class_names=contents.class_names,
     )

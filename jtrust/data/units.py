@@ -19,10 +19,14 @@ from jtrust.data.table import Table
 
 NO_UNIT = "none"
 # Names of columns that say whose row it is. Words such as `device` may be plain categories unless a number follows.
-PERSON = re.compile(
-    r"(?i)customer|client|user(name)?|patient|participant|person|household|e-?mail|(.*[\W_]|e-?mail)?address|phone"
-    r"|(customer|client|user|patient|subject|member|account|student|employee|device)[\W_]*(id|no\.?|nr|num|number|key)"
+PERSON_ID = re.compile(
+    r"(?i)(customer|client|user|patient|person|subject|member|account|student|employee|device)"
+    r"[\W_]*(id|no\.?|nr|num|number|key)"
 )
+PERSON = re.compile(
+    rf"{PERSON_ID.pattern}|customer|client|user(name)?|patient|participant|person|household|e-?mail([\W_]*address)?"
+)
+ADDRESS = re.compile(r"(?i)(.*[\W_])?(addr(ess)?|street|phone|e-?mail)([\W_]*(\d|address|line|name|number))*")
 # These repeat only because several files were joined.
 ROW_COUNTER = re.compile(r"(?i)index|row|unnamed: \d+")
 # A column such as `store_id` with no more values than this is a category: new rows will have the same values.
@@ -31,9 +35,11 @@ MOST_VALUES_OF_A_CATEGORY_ID = 20
 LARGEST_SHARE_OF_A_CODE = 0.01
 # The values of a column such as a name are shared by fewer units than this, on average.
 MOST_UNITS_FOR_AN_ID = 1.5
-EMAIL_ADDRESS = r"[^@\s]+@[^@\s]+"
+EMAIL_ADDRESS = r"(?:.{0,60}<)?[^@\s]+@[^@\s]+\.\w+>?"
+# With more values than this, a column such as `patient_id` is hardly a category.
+MOST_KINDS_OF_PERSON = 5
 SAMPLE_CELLS = 500
-SHORTEST_HASH = 16
+SHORTEST_HASH, LONGEST_ADDRESS = 16, 100
 
 
 class RowUnits(NamedTuple):
@@ -169,7 +175,7 @@ def with_found_units(
         return {table.find(name) for name in names if table.has(name)}
 
     skipped, not_others = found_in_table(taken), found_in_table([*taken, *features])
-    others = [name for name in table.frame if name not in not_others and not ROW_COUNTER.fullmatch(name)]
+    others = [name for name in table.frame if name not in not_others]
     parsed = [name for name in features if kinds[name] in (NUMBER, CATEGORY, DATE, TEXT)]
     parsed = [name for name in parsed if table.find(name) not in skipped]
     columns = pd.concat([table.frame[others], features[parsed]], axis="columns")
@@ -191,19 +197,35 @@ def identifying_columns(table: Table, features: pd.DataFrame, kinds: dict[str, s
     """Those of the `features` that say who a row is about. A model would store them, and new people have others."""
 
     def identifies(name: str) -> bool:
-        if kinds[name] == NUMBER:
-            values = features[name].dropna()
-            return not (values % 1).any() and values.nunique() > MOST_VALUES_OF_A_CATEGORY_ID
-        levels, codes = features[name].cat.categories, features[name].cat.codes
-        if len(levels) <= MOST_VALUES_OF_A_CATEGORY_ID:
-            return False
-        if PERSON.fullmatch(name) or np.mean(levels.str.fullmatch(EMAIL_ADDRESS)) > 0.5:
+        column = features[name]
+        if PERSON_ID.fullmatch(name) and column.nunique() > MOST_VALUES_OF_A_CATEGORY_ID:
             return True
-        return bool(units.columns) and pd.Series(units.keys).groupby(codes).nunique().mean() < MOST_UNITS_FOR_AN_ID
+        if kinds[name] == NUMBER:
+            return False
+        sample = column.iloc[evenly_spaced(len(column), SAMPLE_CELLS)].astype(str)
+        if sample[sample != ""].str.fullmatch(EMAIL_ADDRESS).mean() > 0.5:
+            return True
+        if kinds[name] == TEXT:
+            # A column called `email` may hold whole messages.
+            return bool(ADDRESS.fullmatch(name)) and sample.str.len().median() <= LONGEST_ADDRESS
+        if column.nunique() <= MOST_VALUES_OF_A_CATEGORY_ID:
+            return False
+        units_per_value = pd.Series(units.keys).groupby(column.cat.codes).nunique().mean()
+        return bool(ADDRESS.fullmatch(name) or (units.columns and units_per_value < MOST_UNITS_FOR_AN_ID))
 
     chosen = {table.find(name) for name in table.reading.named_columns}
-    tried = [name for name in features if kinds[name] == CATEGORY or (kinds[name] == NUMBER and PERSON.fullmatch(name))]
+    tried = [name for name in features if kinds[name] in (CATEGORY, TEXT) or PERSON_ID.fullmatch(name)]
     return [name for name in tried if name not in chosen and identifies(name)]
+
+
+def few_people(features: pd.DataFrame, taken: list[str]) -> list[str]:
+    """The `features`, other than those `taken`, that are named like people's ids but have only a few values."""
+    named = [name for name in features if PERSON_ID.fullmatch(name) and name not in taken]
+    return [
+        name
+        for name in named
+        if MOST_KINDS_OF_PERSON < features[name].nunique() <= MOST_VALUES_OF_A_CATEGORY_ID < len(features) / 2
+    ]
 
 
 def row_times(table: Table, name: str, kind: str) -> np.ndarray:

@@ -17,7 +17,7 @@ from jtrust.data.cells import (
     name_keys,
 )
 from jtrust.data.labels import class_names, invalid_labels, named_labels
-from jtrust.data.review_log import ROUND, STAMPS, empty_log, stamps_in
+from jtrust.data.review_log import ROUND, STAMPS, changed_labels, empty_log, stamps_in
 from jtrust.data.review_rows import Lines, own_column, reviewed_rows, runs_of
 from jtrust.data.table import Table
 from jtrust.errors import InputError, listed, require
@@ -49,7 +49,7 @@ def _text(review: Table, name: str) -> pd.Series:
 
 def _key(label: object) -> str:
     """A class that is a date is written without its time, and one with control characters has spaces for them."""
-    return re.sub(CONTROL_CHARACTERS, " ", name_key(label)).strip().removesuffix(" 00:00:00")
+    return re.sub(CONTROL_CHARACTERS, " ", name_key(label)).strip().removesuffix(" 00:00:00").removeprefix("'")
 
 
 def _as_a_number(key: str) -> str:
@@ -212,7 +212,8 @@ def _verdicts_of_one_run(
     confirmed = (right == before) & kind.same(recorded[rows], before)
     right = np.where(confirmed, recorded[rows], right)
     # With or without a verdict, a label that the table has changed since it was listed was wrong then.
-    was_changed = ~kind.same(recorded[rows], before) | stamps["was_corrected"].to_numpy()
+    was_changed = ~kind.same(recorded[rows], before) | changed_labels(review, recorded[rows])
+    was_changed |= stamps["was_corrected"].to_numpy()
     was_wrong = (judged & ~confirmed) | was_changed
     lines = stamps[STAMPS].assign(right=right, judged=judged, unsure=unsure, was_wrong=was_wrong).set_axis(rows)
     return lines[(answered | (stamps["draw"] > 0).to_numpy()) & (rows >= 0)]

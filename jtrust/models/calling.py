@@ -13,17 +13,17 @@ from jtrust.errors import require
 from jtrust.models.learner import Variables
 
 # The names under which modules take the flag, and those under which they take its opposite.
-TRUE_IN_TRAINING = re.compile(r"(is_|in_)?train(ing)?(_mode)?|(use|enable|apply)_dropout")
-FALSE_IN_TRAINING = re.compile(r"(is_)?(deterministic|eval|evaluation|inference|test)(_mode)?|use_running_average")
+TRUE_IN_TRAINING = re.compile(r"(?i)(is|in)?_?train(ing)?(_?mode|_step)?|(use|enable|apply)_dropout")
+FALSE_IN_TRAINING = re.compile(r"(?i)(is_?)?(deterministic|eval|evaluation|inference|test)(_?mode)?|use_running_\w+")
 
 
 def mode_arguments(module: nn.Module, train: bool) -> dict[str, PyTree]:
     """The keyword arguments that put `module` in training mode, or take it out. Its others keep their defaults.
 
     Raises:
-        InputError: if it requires an argument whose meaning is not known.
+        InputError: if it requires an argument whose meaning is not known, or if one may be the flag.
     """
-    arguments = {}
+    arguments, switches = {}, []
     for name, parameter in list(inspect.signature(module.__call__).parameters.items())[1:]:
         if TRUE_IN_TRAINING.fullmatch(name):
             arguments[name] = train
@@ -35,6 +35,13 @@ def mode_arguments(module: nn.Module, train: bool) -> dict[str, PyTree]:
                 f"{type(module).__name__} requires the argument {name!r}, but jtrust passes only the rows and a "
                 "training flag. If it is that flag, name it train or deterministic. Otherwise give it a default.",
             )
+            if isinstance(parameter.default, bool):
+                switches.append(name)
+    require(
+        arguments or not switches,
+        f"Cannot tell whether one of the arguments {switches} of {type(module).__name__} is its training flag. If so, "
+        "name it train or deterministic. If not, add an argument train=False.",
+    )
     return arguments
 
 

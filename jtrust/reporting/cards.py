@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jtrust.data.embedding.images import in_eight_bits
+from jtrust.data.embedding.images import stretched
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -34,7 +34,7 @@ def picture_of(pixels: np.ndarray) -> list["Image"]:
     pixels = np.atleast_3d(pixels)
     if pixels.ndim > 3 or pixels.shape[2] not in CHANNELS:
         return []
-    levels = in_eight_bits(pixels)
+    levels = stretched(pixels)
     return [Image.fromarray(levels[:, :, :3] if levels.shape[2] > 1 else levels[:, :, 0])]
 
 

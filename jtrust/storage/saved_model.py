@@ -1,5 +1,6 @@
 """The saved-model file and its format version. `docs/formats.md` describes the contents."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,16 @@ def _from_format_2(contents: dict[str, Stored]) -> dict[str, Stored]:
     return {TAG: "SubsumingModel"} | contents
 
 
+def _from_format_3(contents: dict[str, Stored]) -> dict[str, Stored]:
+    """It took a list of one, such as `['red']`, for a category of its own. The new fields all have defaults."""
+    for column in contents["encoding"]["columns"]:
+        if column[TAG] == "CategoryColumn":
+            column["levels"] = [re.sub(r"^\['([^']*)'\]$", r"\1", level) for level in column["levels"]]
+    if contents["trusted"][TAG] == "TrustedSaved":
+        _from_format_3(contents["trusted"]["model"])
+    return contents
+
+
 def _why_unreadable(path: Path, error: ValueError) -> str:
     with path.open("rb") as file:
         is_pickle = file.read(2) in PICKLE_STARTS or PICKLE_SUFFIXES.intersection(path.suffixes)
@@ -88,8 +99,7 @@ def read_model(saved: Path) -> dict[str, Stored]:
     except ValueError as error:
         raise InputError(_why_unreadable(path, error)) from error
     version = contents.pop("format_version", None)
-    # Format 4 only adds fields, which have defaults.
-    migrations = [_from_format_1, _from_format_2]
+    migrations = [_from_format_1, _from_format_2, _from_format_3]
     require(version in range(1, FORMAT_VERSION + 1), f"{path} has format {version}, which needs a newer jtrust.")
     for migrate in migrations[version - 1 :]:
         contents = migrate(contents)

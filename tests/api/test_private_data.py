@@ -18,6 +18,8 @@ PEOPLE = np.random.default_rng(0).integers(200, size=ROWS)
 DAYS = pd.Timestamp("1950-01-01") + pd.to_timedelta(np.random.default_rng(0).integers(18_000, size=200), "D")
 TABLE = loans(ROWS).assign(
     ssn=[f"secret-{row % 50}" for row in range(ROWS)],
+    meta=[{"token": f"secret{row}"} for row in range(ROWS)],
+    agent=[f"Ann <secret{row % 3}@example.org>" for row in range(ROWS)],
     contact=[f"secret{person}@example.org" for person in PEOPLE],
     home_address=[f"{person} Secret Road" for person in PEOPLE],
     born=DAYS[DAYS.day != DAYS.month].strftime("%d/%m/%Y")[PEOPLE % 150],

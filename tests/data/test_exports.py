@@ -114,13 +114,19 @@ def test_image_bytes_and_folders_of_images_are_named(tmp_path):
     [
         (np.uint16, 0, 65535, "pgm"),
         (np.uint16, 0, 255, "tif"),
-        (np.uint16, 100, 4000, "png"),
+        (np.float32, 0, 1, "tif"),
         (np.float32, -1, 1, "tif"),
     ],
 )
 def test_deep_images_keep_their_contrast(dtype, low, high, suffix, tmp_path):
     Image.fromarray(np.linspace(low, high, 16)[None].astype(dtype)).save(path := tmp_path / f"scan.{suffix}")
     np.testing.assert_allclose(np.asarray(ImageFile("", path).opened())[0, :, 0], np.linspace(0, 255, 16), atol=1)
+
+
+def test_a_dark_image_stays_dark_for_the_encoder_and_is_stretched_for_the_report(tmp_path):
+    Image.fromarray(np.array([[256, 4096]], np.uint16)).save(path := tmp_path / "scan.png")
+    greys = [np.asarray(ImageFile("", path).opened(side))[0, :, 0].tolist() for side in (None, 256)]
+    assert greys == [[1, 16], [0, 255]]
 
 
 def test_names_that_differ_in_case_stay_apart():

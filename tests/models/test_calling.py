@@ -24,6 +24,7 @@ def test_the_flag_reaches_the_arguments_that_mean_it(call, in_training):
     assert mode_arguments(module, False) == {name: not value for name, value in in_training.items()}
 
 
-def test_a_required_argument_of_unknown_meaning_is_refused():
-    with pytest.raises(InputError, match="'mask'"):
-        mode_arguments(type("Net", (nn.Module,), {"__call__": lambda self, x, mask: x})(), True)
+@pytest.mark.parametrize("call", [lambda self, x, other: x, lambda self, x, other=True: x])
+def test_an_argument_that_is_required_or_may_be_the_flag_is_refused(call):
+    with pytest.raises(InputError, match="'other'"):
+        mode_arguments(type("Net", (nn.Module,), {"__call__": call})(), True)

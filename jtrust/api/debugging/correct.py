@@ -42,8 +42,8 @@ def _own_frame(train: TableSource, table: Table) -> pd.DataFrame:
     if isinstance(train, pd.DataFrame):
         return train
     frame = table.frame.copy(deep=False)
-    for name, cells in table.nested.items():
-        frame[name] = cells
+    for name in table.given.keys() - table.vectors.keys():
+        frame[name] = table.given[name]
     return frame if table.row_keys is None else frame.set_axis(table.row_keys)
 
 

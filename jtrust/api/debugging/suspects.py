@@ -212,7 +212,11 @@ def present(context: RankContext, ranking: Ranking, repair: Repair, options: Lab
 
     summary = _outcome(context, ranking, repair, len(flagged)) | stop.summary | training.summary
     answer = _method_in_words(options.method, ranking, len(flagged))
-    carried = table.join(as_columns(history.log, history.corrected)) if len(history.log) else table
+    carried = (
+        table.join(as_columns(history.log, history.corrected, data.decode(data.recorded)))
+        if len(history.log)
+        else table
+    )
     tables = {"suspects": carried.reset_index(drop=True), "training": training.table} | _relaxed_tables(data, ranking)
     first_rows = top.drop(columns="verdict").head(SHOWN_ROWS)
     shown = {"Most suspect": first_rows.replace("", np.nan).dropna(axis=1, how="all")}

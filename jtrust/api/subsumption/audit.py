@@ -115,10 +115,10 @@ def _verdict(bounds: dict[str, tuple[float, float]], budget: float) -> tuple[str
     return "undecided" if doubtful else "confirmed", doubtful
 
 
-def _new_rows(model: SubsumingModel, inputs: Inputs) -> np.ndarray:
-    """The numbers of the rows that the model was neither fitted nor certified on."""
-    seen = model.roles.seen
-    return np.flatnonzero(~seen.among(inputs.features)) if seen else np.arange(len(inputs.table))
+def _new_rows(model: SubsumingModel, inputs: Inputs, units: RowUnits) -> np.ndarray:
+    """The numbers of the rows in whose unit there is no row that the model was fitted or certified on."""
+    old_units = [units.keys[seen.among(inputs.features)] for seen in model.roles.seen]
+    return np.flatnonzero(~np.isin(units.keys, np.concatenate([[], *old_units])))
 
 
 def _cells(model: SubsumingModel, outcomes: Outcomes) -> Cells:
@@ -151,7 +151,8 @@ def audit(options: AuditOptions) -> Result:
     labels = model.classes.codes(label_column(inputs.table, model.label if options.label is None else options.label))
     with running_on(options.device, options.precision, wants_float64=False) as runtime:
         trusted, predictions = model.trusted.predict(inputs), model.answers(inputs).predictions
-    row_units, new = _row_units(model, inputs, labels, options), _new_rows(model, inputs)
+    row_units = _row_units(model, inputs, labels, options)
+    new = _new_rows(model, inputs, row_units)
     units = _units(model, inputs.table, row_units, options.unit)
     # Old rows are described if there are no others, but they are never evidence.
     outcomes = Outcomes(inputs, new if len(new) else np.arange(len(labels)), labels, trusted, predictions, units)

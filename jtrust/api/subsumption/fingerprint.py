@@ -26,6 +26,7 @@ ROWS_FOR_SCORES, ROWS_FOR_LABELS = 256, 4096
 SCORE_TOLERANCE, SHARE_THAT_MAY_DIFFER = 1e-3, 5e-4
 # So may another batch size.
 ROWS_THAT_MAY_TIP = 1
+SINGLE_ROWS = 16
 
 
 @runtime_checkable
@@ -55,21 +56,24 @@ def made_up_matrix(width: int) -> np.ndarray:
 def require_row_by_row(ask: Callable[[pd.DataFrame], np.ndarray], rows: pd.DataFrame, option: str) -> None:
     """Refuse the code given as `option` if its answer for one of the training `rows` depends on the others.
 
-    The rows with the lowest answers are asked about again on their own, which moves any mean or rank over the batch.
+    The rows with the lowest answers are asked about again, which moves any mean or rank over the batch. So are a few
+    single rows, which changes a minimum or a list of categories.
     """
     sample = rows.iloc[evenly_spaced(len(rows), ROWS_FOR_SCORES)]
     try:
         together = ask(sample).reshape(len(sample), -1)
-        lowest = np.sort(np.argsort(together[:, 0], kind="stable")[: len(sample) // 2 + 1])
-        apart = ask(sample.iloc[lowest]).reshape(len(lowest), -1)
+        order = np.argsort(together[:, 0], kind="stable")
+        batches = [np.sort(order[: len(sample) // 2 + 1]), *order[evenly_spaced(len(order), SINGLE_ROWS), None]]
+        apart = np.concatenate([ask(sample.iloc[batch]).reshape(len(batch), together.shape[1]) for batch in batches])
     except (ValueError, IndexError):
         # It answers only for the whole table, as a function that returns a fixed array does.
         return
-    differs = ~np.isclose(apart, together[lowest], SCORE_TOLERANCE, SCORE_TOLERANCE).all(axis=1)
+    differs = ~np.isclose(apart, together[np.concatenate(batches)], SCORE_TOLERANCE, SCORE_TOLERANCE).all(axis=1)
     require(
         differs.sum() <= ROWS_THAT_MAY_TIP,
         f"Your {option}= answers differently for the same row when it comes with other rows, so no figure would hold "
-        "for a new file. Replace any mean, rank or random draw over its input by a constant.",
+        "for a new file. Replace any mean, rank, list of categories or random draw that it takes from its input "
+        "by a constant.",
     )
 
 

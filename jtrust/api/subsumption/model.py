@@ -22,7 +22,7 @@ from jtrust.data.files import Reading, as_names
 from jtrust.data.habits import Habits
 from jtrust.data.labels import Classes
 from jtrust.data.own_labels import own_labels
-from jtrust.data.schema import IDENTIFIER, parse_features
+from jtrust.data.schema import BINARY, IDENTIFIER, NESTED, parse_features
 from jtrust.data.table import Table, TableSource
 from jtrust.data.values import Values
 from jtrust.errors import InputError, require
@@ -155,7 +155,7 @@ class SubsumingModel:
     def shown_columns(self, table: Table) -> list[str]:
         """Those of `table` that reports may show: none that is ignored, and no id but the `id_column`."""
         kinds = self.encoding.kinds
-        names = [name for name in [*kinds, *self.roles.shown] if kinds.get(name) != IDENTIFIER]
+        names = [name for name in [*kinds, *self.roles.shown] if kinds.get(name) not in (IDENTIFIER, NESTED, BINARY)]
         known = {table.find(name) for name in names if table.has(name)}
         return [name for name in table.frame.columns if name in known]
 

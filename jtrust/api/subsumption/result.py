@@ -17,7 +17,7 @@ from jtrust.api.subsumption.model import SubsumingModel
 from jtrust.api.subsumption.options import SubsumeOptions
 from jtrust.api.subsumption.roles import Roles
 from jtrust.api.subsumption.scores import BALANCES, Scores
-from jtrust.api.subsumption.seen_rows import SeenRows
+from jtrust.api.subsumption.seen_rows import remember_rows
 from jtrust.api.subsumption.sign_off import guarantee_in_words, sign_off
 from jtrust.api.subsumption.splits import Split
 from jtrust.data.habits import Habits
@@ -123,7 +123,7 @@ def _cautions(run: SeedRun, model: SubsumingModel, outcomes: Outcomes, part: str
 def _roles(split: Split, cells: Cells) -> Roles:
     task = split.task
     used = [rows for part, rows in split.rows.items() if part != "test" or part in task.certifying_parts]
-    seen = SeenRows.of(task.features, np.concatenate(used), task.units.keys)
+    seen = remember_rows(task.features, np.concatenate(used), task.units.keys)
     return replace(task.roles, groups={key: cell.name for key, cell in cells.groups.items()}, seen=seen)
 
 

@@ -31,4 +31,4 @@ class Roles:
     largest_unit: int = 1
     labels_were_text: bool = False
     groups: dict[str, str] = field(default_factory=dict)
-    seen: SeenRows | None = None
+    seen: list[SeenRows] = field(default_factory=list)

@@ -34,12 +34,12 @@ from jtrust.data.labels import (
 )
 from jtrust.data.pretrained import with_pretrained
 from jtrust.data.public import data_set
-from jtrust.data.resemblance import UnitColumn
 from jtrust.data.rules import rule_columns
 from jtrust.data.schema import IDENTIFIER, infer_kinds, parse_features
 from jtrust.data.table import Table, as_table
 from jtrust.data.units import (
     NO_UNIT,
+    few_people,
     find_units,
     identifying_columns,
     means_no_unit,
@@ -129,12 +129,11 @@ def _certifying_parts(options: SubsumeOptions) -> tuple[str, ...]:
     return ("calibration", "test") if with_test else ("calibration",)
 
 
-def _are_surely_units(found: list[UnitColumn], budget: float | None) -> bool:
-    """Whether the features `found` are ids. Where they may be categories and a certificate rests on it, refuse."""
-    doubtful = [column.name for column in found if column.may_be_a_category]
+def _are_surely_units(doubtful: list[str], budget: float | None) -> bool:
+    """Whether no feature is `doubtful`: perhaps an id, perhaps a category. Under a `budget`, one is refused."""
     if doubtful and budget is not None:
         raise InputError(
-            f"Rows with the same {doubtful[0]!r} tend to have the same label, so the certificate depends on what that "
+            f"Rows with the same {doubtful[0]!r} seem to belong together, so the certificate depends on what that "
             f"column is. If new rows will have new values, as for people, set unit={doubtful[0]}. If they will have "
             f"the same values, set read.categorical=[{doubtful[0]}] or unit={NO_UNIT}."
         )
@@ -182,7 +181,8 @@ def read_task(options: SubsumeOptions, kind: ModelKind) -> Task:
     if options.unit is None:
         joined, found = with_found_units(table, features, kinds, codes, units, [*not_units, *tied_by])
         found = [column for column in found if column.is_code and column.name in features]
-        if _are_surely_units(found, options.max_gain_b):
+        doubtful = [column.name for column in found if column.may_be_a_category] + few_people(features, not_units)
+        if _are_surely_units(doubtful, options.max_gain_b):
             units, people = joined, [column.name for column in found]
     if people := people + identifying_columns(table, features.drop(columns=people), kinds, units):
         kinds |= dict.fromkeys(people, IDENTIFIER)

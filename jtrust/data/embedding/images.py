@@ -15,14 +15,20 @@ from jtrust.errors import InputError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-WHITE_IN_16_BITS = 2**16 - 1
+
+def stretched(pixels: np.ndarray) -> np.ndarray:
+    """`pixels` in eight bits, from their darkest to their lightest."""
+    finite = pixels[np.isfinite(pixels)].astype(np.float64)
+    low, span = (finite.min(), np.ptp(finite) or 1) if finite.size else (0, 1)
+    return np.rint(255 * np.nan_to_num((pixels - low) / span).clip(0, 1)).astype(np.uint8)
 
 
 def in_eight_bits(pixels: np.ndarray) -> np.ndarray:
-    """`pixels` at full contrast. No file says which part of a 16-bit or float range it uses."""
-    finite = pixels[np.isfinite(pixels)].astype(np.float64)
-    low, high = (finite.min(), finite.max()) if finite.size and np.ptp(finite) else (0, WHITE_IN_16_BITS)
-    return np.rint(255 * np.nan_to_num((pixels - low) / (high - low)).clip(0, 1)).astype(np.uint8)
+    """`pixels` on the smallest usual scale that holds them, so that a dark image stays darker than a bright one."""
+    for white in (1, 255) if pixels.dtype.kind == "f" else (255, 2**16 - 1):
+        if pixels.min() >= 0 and pixels.max() <= white:
+            return np.minimum(pixels * (256 / white), 255).astype(np.uint8)
+    return stretched(pixels)
 
 
 def file_digest(path: Path) -> str:
@@ -39,7 +45,10 @@ class ImageFile:
     path: Path = field(compare=False, repr=False)
 
     def opened(self, longest_side: int | None = None) -> "Image":
-        """The picture, upright and in RGB, with white behind what is transparent. `longest_side` shrinks it."""
+        """The picture, upright and in RGB, with white behind what is transparent.
+
+        With a `longest_side` it is a thumbnail for people, for whom faint greys are stretched to full contrast.
+        """
         from PIL import Image, ImageOps
 
         try:
@@ -52,7 +61,7 @@ class ImageFile:
             raise InputError(f"{self.path} cannot be read as an image ({error}). Replace it or its row.") from error
         if picture.mode.startswith(("I", "F")):
             # Converting would clip these greys to 0 to 255, and leave a square of one colour.
-            picture = Image.fromarray(in_eight_bits(np.asarray(picture)))
+            picture = Image.fromarray((stretched if longest_side else in_eight_bits)(np.asarray(picture)))
         if longest_side:
             picture.thumbnail((longest_side, longest_side))
         white = Image.new("RGBA", picture.size, "white")

@@ -87,6 +87,12 @@ def _frame(rows: Iterator[tuple[int, Row]], stored: int) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.RangeIndex(len(index)), copy=False).set_axis(index)
 
 
+def _holds_a_table(values: list[object]) -> bool:
+    """Whether an object with these `values` is a whole table, by columns or with its rows under one key."""
+    has_rows = any(isinstance(value, list) and value and isinstance(value[0], dict | list) for value in values)
+    return has_rows or all(isinstance(value, dict | list) for value in values)
+
+
 def read_json_rows(path: Path, reading: Reading) -> Contents:
     """The objects in the file at `path`, whose encoding `reading` gives. A key that a row lacks has no value there."""
     with open_text(path, reading.encoding) as stream:
@@ -102,8 +108,6 @@ def read_json_rows(path: Path, reading: Reading) -> Contents:
             within_expansion(stored, lines * BYTES_PER_OBJECT, "If it is really that large, unpack it first.")
             rows = ((at, _parsed(line, at + 1)) for at, line in enumerate(stream) if line.strip())
         frame = _frame(rows, stored)
-    is_one_document = (
-        not is_array and len(frame) == 1 and all(isinstance(value, dict | list) for value in frame.iloc[0])
-    )
+    is_one_document = not is_array and len(frame) == 1 and _holds_a_table(frame.iloc[0].tolist())
     require(not (is_one_document and ".json" in path.suffixes), f"it is one JSON document. {EXPECTED}")
     return Contents(frame, Origin(path, Format.JSON, encoding=reading.encoding, gzipped=is_gzipped(path)))

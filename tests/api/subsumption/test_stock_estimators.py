@@ -134,6 +134,8 @@ def test_own_code_gets_the_types_of_training_whichever_rows_come(as_file, tmp_pa
 def test_own_code_that_looks_at_the_other_rows_is_refused():
     with pytest.raises(InputError, match=r"trusted=.*comes with other rows"):
         fit(trusted=lambda rows: np.where(rows["income"] < rows["income"].median(), "yes", "no"))
+    with pytest.raises(InputError, match="comes with other rows"):
+        fit(trusted=lambda rows: np.where(rows["income"] - rows["income"].min() < 35, "yes", "no"))
     centred = preprocessing.FunctionTransformer(lambda rows: rows - rows.mean())
     with pytest.raises(InputError, match=r"model=.*comes with other rows"):
         fit(model=make_pipeline(centred, LogisticRegression()))

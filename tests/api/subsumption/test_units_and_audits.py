@@ -60,7 +60,10 @@ def test_measurements_and_categories_that_repeat_are_no_units_and_the_answer_say
     table["born"], table["county"] = 2000 - table["age"], table["town"].str[:6]
     result = fit(table)
     assert result.summary["units"]["count"] == 3000
-    for answer in (result.answer, jtrust.audit(result.model, table.assign(c=-table["c"])).answer):
+    for answer in (
+        result.answer,
+        jtrust.audit(result.model, table.assign(a=table["a"] + 1, b=-table["b"], c=-table["c"])).answer,
+    ):
         assert any("Each of the 3,000 rows counts as independent" in line for line in answer)
 
 
@@ -70,6 +73,19 @@ def test_a_code_that_only_decides_the_label_is_asked_about():
         fit(table)
     assert fit(table, read=jtrust.Reading(categorical=["x17"])).summary["units"]["count"] == 2000
     assert fit(table, max_gain_b=None).summary["columns"]["x17"] == "number"
+
+
+@pytest.mark.parametrize(("name", "count"), [("car", 40), ("patient_id", 12)])
+def test_a_few_dozen_values_with_their_own_features_are_asked_about(name, count):
+    kinds = RANDOM.integers(count, size=2000)
+    table = rows(2000, 0).assign(
+        **{name: kinds}, b=RANDOM.normal(size=count)[kinds], c=RANDOM.normal(size=count)[kinds]
+    )
+    with pytest.raises(InputError, match=f"unit={name}"):
+        fit(table)
+    for settled in ({"read": jtrust.Reading(categorical=[name])}, {"max_gain_b": None}):
+        summary = fit(table, **settled).summary
+        assert (summary["units"]["count"], "left out" in summary["columns"][name]) == (2000, False)
 
 
 @pytest.fixture(scope="module")
@@ -82,10 +98,20 @@ def saved(tmp_path_factory):
 @pytest.mark.parametrize("old", [slice(None), slice(None, None, -1), slice(300, 700)])
 def test_an_audit_leaves_out_the_rows_that_the_model_rests_on(saved, old, tmp_path):
     known, new = rows(1500, 0)[old], rows(400, 1)
-    pd.concat([new[:100], known, new[100:]]).to_csv(tmp_path / "all.csv", index=False)
+    pd.concat([new[:100], known, new[100:]]).to_csv(tmp_path / "all.csv", index=False, float_format="%.7f")
     mixed, alone = jtrust.audit(saved, tmp_path / "all.csv").summary, jtrust.audit(saved, new).summary
     assert (mixed["rows"], mixed["rows_left_out"], alone["rows_left_out"]) == (400, len(known), 0)
     assert mixed["upper_bound"] == alone["upper_bound"]
+
+
+def test_overlapping_exports_count_no_old_row(saved):
+    old = rows(1500, 0)
+    assert jtrust.audit(saved, pd.concat([old, old[500:], rows(400, 1)])).summary["rows"] == 400
+
+
+def test_an_old_row_is_known_after_one_of_its_cells_was_updated(saved):
+    old = rows(1500, 0)
+    assert jtrust.audit(saved, old.assign(b=old["b"] + 1)).summary["rows"] == 0
 
 
 def test_old_rows_alone_decide_nothing(saved):

@@ -98,7 +98,7 @@ def review_sheet(data: DebugData, suspects: pd.DataFrame, history: History, upco
         history: the reviews so far.
         upcoming: from `next_round`.
     """
-    stamps = as_columns(upcoming.log, history.corrected)
+    stamps = as_columns(upcoming.log, history.corrected, data.decode(data.recorded))
 
     def lines(rows: np.ndarray) -> pd.DataFrame:
         ours = suspects.loc[rows]

@@ -89,7 +89,7 @@ class OwnEstimator(ModelKind):
         except (ValueError, TypeError) as error:
             # scikit-learn's tags do not say which pipelines take words, dates or gaps, so fitting has to show it.
             all_numbers = all(dtype.kind in "biuf" for dtype in rows.dtypes)
-            if all_numbers and inputs.features.notna().all(axis=None):
+            if all_numbers and rows.notna().all(axis=None):
                 raise
             try:
                 fitted = self._fitted(inputs.matrix(), own_labels, inputs)

@@ -37,6 +37,14 @@ def test_a_drawn_row_that_was_mended_in_the_table_counts_as_wrong():
     assert len(again) and summary["at_most_wrong"] >= np.sum(train["label"] != TRUTH)
 
 
+def test_mended_rows_count_as_wrong_even_if_the_sheets_labels_are_gone():
+    train = table(np.arange(ROWS) % 5 == 0)
+    lines = judged(run(train, max_wrong=0.02).review)
+    train.loc[lines["row"], "label"] = TRUTH[lines["row"]]
+    for edited in (lines.drop(columns="label"), lines.assign(label=lines["verdict"], verdict="ok")):
+        assert run(train, reviewed=edited).summary["at_most_wrong"] >= np.sum(train["label"] != TRUTH)
+
+
 @pytest.mark.parametrize("latest", ["review.xlsx", "suspects.csv"])
 def test_the_corrected_copy_has_what_trusted_items_put_right(latest, tmp_path):
     train = table(np.arange(ROWS) < 200)
